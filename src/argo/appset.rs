@@ -1,0 +1,85 @@
+//! The ApplicationSet.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{AppSpec, Metadata};
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[serde(default)]
+pub struct ApplicationSet {
+    pub metadata: Metadata,
+    pub spec: SetSpec,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[serde(default, rename_all = "camelCase")]
+pub struct SetSpec {
+    pub go_template: bool,
+    pub generators: Option<Vec<Value>>,
+    pub template: Template,
+    pub template_patch: Option<String>,
+    pub sync_policy: SetSyncPolicy,
+    pub strategy: Strategy,
+    pub ignore_application_differences: Vec<IgnoredApplicationFields>,
+}
+
+impl SetSpec {
+    pub fn rolls_out_in_steps(&self) -> bool {
+        self.strategy.kind == "RollingSync"
+    }
+
+    /// Whether a patch or a generator's own template may supply or replace fields of the template.
+    pub fn amends_template(&self) -> bool {
+        self.template_patch.as_deref().is_some_and(|patch| !patch.trim().is_empty())
+            || self
+                .generators
+                .iter()
+                .flatten()
+                .filter_map(Value::as_object)
+                .flat_map(|kinds| kinds.values())
+                .any(
+                    // A set that passed through Argo CD's Go types carries an empty template in every generator.
+                    |generator| generator.get("template").is_some_and(|template| !is_zero(template)),
+                )
+    }
+}
+
+/// Whether Go would read the value as holding nothing.
+pub fn is_zero(value: &Value) -> bool {
+    match value {
+        Value::Null | Value::Bool(false) => true,
+        Value::String(text) => text.is_empty(),
+        Value::Array(items) => items.is_empty(),
+        Value::Object(fields) => fields.values().all(is_zero),
+        Value::Bool(true) | Value::Number(_) => false,
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[serde(default)]
+pub struct Template {
+    pub metadata: Metadata,
+    pub spec: AppSpec,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[serde(default, rename_all = "camelCase")]
+pub struct SetSyncPolicy {
+    pub preserve_resources_on_deletion: bool,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[serde(default)]
+pub struct Strategy {
+    #[serde(rename = "type")]
+    pub kind: String,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[serde(default, rename_all = "camelCase")]
+pub struct IgnoredApplicationFields {
+    pub name: String,
+    pub json_pointers: Vec<String>,
+    pub jq_path_expressions: Vec<String>,
+}

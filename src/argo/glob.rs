@@ -1,0 +1,1 @@
+//! Globs in Argo CD's dialect (gobwas/glob).

@@ -1,0 +1,81 @@
+//! Object metadata.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Metadata {
+    pub name: String,
+    pub generate_name: String,
+    pub namespace: String,
+    pub uid: String,
+    pub resource_version: String,
+    pub labels: BTreeMap<String, String>,
+    /// `None` and an empty map differ to a JSON patch.
+    pub annotations: Option<BTreeMap<String, String>>,
+    pub finalizers: Vec<String>,
+    pub owner_references: Vec<OwnerReference>,
+    pub deletion_timestamp: Option<String>,
+    pub managed_fields: Vec<ManagedFields>,
+}
+
+impl Metadata {
+    pub fn annotation(&self, key: &str) -> Option<&str> {
+        self.annotations.as_ref()?.get(key).map(String::as_str)
+    }
+
+    /// The pieces of a comma-separated annotation, trimmed, as Argo CD reads its own.
+    pub fn annotation_list(&self, key: &str) -> impl Iterator<Item = &str> {
+        self.annotation(key).unwrap_or_default().split(',').map(str::trim).filter(|piece| !piece.is_empty())
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[serde(default)]
+pub struct OwnerReference {
+    pub kind: String,
+    pub name: String,
+}
+
+/// One entry of `managedFields`, reduced to the two lists that syncguard may add to.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[serde(default)]
+pub struct ManagedFields {
+    pub manager: String,
+    pub operation: String,
+    #[serde(rename = "fieldsV1")]
+    fields: OwnedFields,
+}
+
+impl ManagedFields {
+    pub fn owns_ignore_differences(&self) -> bool {
+        self.fields.spec.ignore_differences.is_some()
+    }
+
+    pub fn owns_sync_options(&self) -> bool {
+        self.fields.spec.sync_policy.sync_options.is_some()
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+struct OwnedFields {
+    #[serde(default, rename = "f:spec")]
+    spec: OwnedSpec,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+struct OwnedSpec {
+    #[serde(rename = "f:ignoreDifferences")]
+    ignore_differences: Option<IgnoredAny>,
+    #[serde(default, rename = "f:syncPolicy")]
+    sync_policy: OwnedSyncPolicy,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+struct OwnedSyncPolicy {
+    #[serde(rename = "f:syncOptions")]
+    sync_options: Option<IgnoredAny>,
+}

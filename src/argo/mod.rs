@@ -1,0 +1,25 @@
+//! Argo CD's types and dialects. The types hold only the fields that syncguard reads and are never written
+//! back, so fields from newer releases pass through untouched.
+
+pub mod application;
+pub mod appset;
+pub mod glob;
+pub mod ignore;
+pub mod metadata;
+pub mod object;
+pub mod project;
+pub mod settings;
+pub mod summary;
+pub mod sync_options;
+pub mod tracking;
+pub mod version;
+
+pub use application::{AppSpec, Application, Destination, Source};
+pub use appset::ApplicationSet;
+pub use ignore::{IgnoreRule, ResourceId};
+pub use metadata::Metadata;
+pub use object::{Kind, Object};
+pub use project::AppProject;
+pub use settings::Settings;
+pub use summary::AppSummary;
+pub use version::Version;

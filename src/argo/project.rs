@@ -1,0 +1,57 @@
+//! The AppProject. Tokens are left out, so a token write reads as no change.
+
+use serde::Deserialize;
+
+use super::{Destination, Metadata};
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[serde(default)]
+pub struct AppProject {
+    pub metadata: Metadata,
+    pub spec: ProjectSpec,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ProjectSpec {
+    pub source_repos: Vec<String>,
+    pub source_namespaces: Vec<String>,
+    pub destinations: Vec<Destination>,
+    pub roles: Vec<Role>,
+    pub sync_windows: Vec<SyncWindow>,
+    pub cluster_resource_whitelist: Vec<GroupKind>,
+    pub cluster_resource_blacklist: Vec<GroupKind>,
+    /// Absent permits everything and empty permits nothing.
+    pub namespace_resource_whitelist: Option<Vec<GroupKind>>,
+    pub namespace_resource_blacklist: Vec<GroupKind>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[serde(default)]
+pub struct Role {
+    pub name: String,
+    pub policies: Vec<String>,
+    pub groups: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[serde(default, rename_all = "camelCase")]
+pub struct SyncWindow {
+    pub kind: String,
+    pub schedule: String,
+    pub duration: String,
+    pub time_zone: String,
+    pub applications: Vec<String>,
+    pub namespaces: Vec<String>,
+    pub clusters: Vec<String>,
+    pub and_operator: bool,
+    pub manual_sync: bool,
+    pub description: String,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[serde(default)]
+pub struct GroupKind {
+    pub group: String,
+    pub kind: String,
+}

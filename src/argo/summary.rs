@@ -1,0 +1,37 @@
+//! The little that is kept in memory about each Application in the cluster.
+
+use super::sync_options::COMPARE_OPTIONS_ANNOTATION;
+use super::{Application, Destination};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct AppSummary {
+    pub namespace: String,
+    pub name: String,
+    pub project: String,
+    pub repo_urls: Vec<String>,
+    pub destination: Destination,
+    /// What its annotation says; `None` leaves the choice to the controller's flag.
+    pub server_side_diff: Option<bool>,
+    /// Its diff includes what mutating webhooks change.
+    pub diffs_mutations: bool,
+}
+
+impl From<&Application> for AppSummary {
+    fn from(app: &Application) -> Self {
+        let compares =
+            |option| app.metadata.annotation_list(COMPARE_OPTIONS_ANNOTATION).any(|item| item == option);
+        Self {
+            namespace: app.metadata.namespace.clone(),
+            name: app.metadata.name.clone(),
+            project: app.spec.project_name().to_owned(),
+            repo_urls: app.spec.active_sources().map(|(_, source)| source.repo_url.clone()).collect(),
+            destination: app.spec.destination.clone().unwrap_or_default(),
+            server_side_diff: if compares("ServerSideDiff=false") {
+                Some(false)
+            } else {
+                compares("ServerSideDiff=true").then_some(true)
+            },
+            diffs_mutations: compares("IncludeMutationWebhook=true"),
+        }
+    }
+}

@@ -1,0 +1,8 @@
+//! Sync options and compare options.
+
+pub const RESPECT: &str = "RespectIgnoreDifferences=true";
+pub const APPLY_OUT_OF_SYNC_ONLY: &str = "ApplyOutOfSyncOnly=true";
+pub const SERVER_SIDE_APPLY: &str = "ServerSideApply=true";
+pub const REPLACE: &str = "Replace=true";
+
+pub const COMPARE_OPTIONS_ANNOTATION: &str = "argocd.argoproj.io/compare-options";

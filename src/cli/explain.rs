@@ -1,0 +1,10 @@
+//! `syncguard explain`.
+
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_args: Args) -> anyhow::Result<ExitCode> {
+    anyhow::bail!("`explain` is not in this build")
+}

@@ -1,0 +1,1 @@
+//! Loads the policy file and reloads it when it changes.

@@ -1,0 +1,1 @@
+//! Watches, Events and work on existing Applications.

@@ -1,0 +1,86 @@
+//! A pattern worked out for one Application. Matches are stored in the `syncguard.dev/added` record, so
+//! their serialised form is part of that format.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, Deserialize, schemars::JsonSchema, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Tier {
+    /// Every unstable field is ignored, and no sync rewrites it.
+    Freeze,
+    /// Every unstable field is ignored, and a full sync renews them together.
+    Quiet,
+    /// Only generated secrets are held; the loop goes on.
+    Protect,
+    /// Nothing can be added safely.
+    Advise,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Evidence {
+    Predicted,
+    Observed,
+    Requested,
+}
+
+/// What the fields of a target are.
+#[derive(Clone, Copy, Debug, Deserialize, schemars::JsonSchema, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Holds {
+    /// A certificate, its key, a CA bundle, or a checksum of them. These are renewed together.
+    Certificate,
+    /// A password or token, or a checksum of one. Never renewed, and never released unasked.
+    Password,
+    /// Something that comes from the clock or from chance and matters to nobody, such as a schedule.
+    Noise,
+    /// A rendered value that a controller overwrites in the cluster.
+    Runtime,
+}
+
+/// The unstable fields of one resource. A resource has one target for each kind of thing that it holds.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub struct Target {
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub group: String,
+    pub kind: String,
+    pub name: String,
+    pub holds: Holds,
+    /// JSON pointers, with `/stringData` twins where the chart needs them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pointers: Vec<String>,
+    /// jq paths, for fields in every element of a list.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub jq: Vec<String>,
+    /// How many elements the chart renders in the list that `jq` goes through, if known. Pointers to that
+    /// many elements cover the same fields.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub entries: Option<usize>,
+}
+
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Match {
+    pub pattern: String,
+    pub tier: Tier,
+    pub evidence: Evidence,
+    /// Never empty: a chart whose values switch everything off does not match. In the protect tier, only what
+    /// can be held safely.
+    pub targets: Vec<Target>,
+    /// The shortest lifetime among the generated certificates.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub certificate_days: Option<u32>,
+}
+
+/// What the spec of an Application, and its `syncguard.dev/patterns` annotation, say about its charts.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Prediction {
+    /// Predicted and requested matches, in a fixed order.
+    pub matches: Vec<Match>,
+    /// Known charts whose values we cannot see, by pattern id, unless the annotation requests them.
+    pub hidden: Vec<String>,
+    /// Ids in the annotation that name no pattern.
+    pub unknown: Vec<String>,
+    /// The annotation says `none`.
+    pub declined: bool,
+}

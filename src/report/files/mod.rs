@@ -1,0 +1,1 @@
+//! Reports on many objects, one renderer a format.

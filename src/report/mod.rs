@@ -1,0 +1,4 @@
+//! Audit records, metrics and reports for people and CI.
+
+pub mod files;
+pub mod sink;

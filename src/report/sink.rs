@@ -1,0 +1,1 @@
+//! Writes lines without ever blocking the caller.

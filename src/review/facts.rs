@@ -1,0 +1,55 @@
+//! What a review knows about other objects.
+
+use std::collections::BTreeMap;
+
+use crate::argo::{AppProject, AppSummary, Object, Settings};
+
+/// Facts gathered from files or from watches.
+#[derive(Clone, Debug, Default)]
+pub struct Facts {
+    pub settings: Settings,
+    /// These facts mirror a cluster, so an object that is missing from them does not exist.
+    pub complete: bool,
+    pub projects: BTreeMap<String, AppProject>,
+    /// By namespace and name.
+    pub applications: BTreeMap<(String, String), AppSummary>,
+    pub rolling_sets: BTreeMap<(String, String), bool>,
+}
+
+impl Facts {
+    /// Argo CD reads projects only in its own namespace, so the caller leaves the others out.
+    pub fn insert(&mut self, object: &Object) {
+        let metadata = object.metadata();
+        let key = (metadata.namespace.clone(), metadata.name.clone());
+        match object {
+            Object::Application(app) => {
+                self.applications.insert(key, AppSummary::from(&**app));
+            }
+            Object::ApplicationSet(set) => {
+                self.rolling_sets.insert(key, set.spec.rolls_out_in_steps());
+            }
+            Object::AppProject(project) => {
+                let mut kept = AppProject { spec: project.spec.clone(), ..AppProject::default() };
+                (kept.metadata.namespace, kept.metadata.name) = key;
+                self.projects.insert(metadata.name.clone(), kept);
+            }
+        }
+    }
+
+    pub fn project(&self, name: &str) -> Option<&AppProject> {
+        self.projects.get(name)
+    }
+
+    pub fn application(&self, namespace: &str, name: &str) -> Option<&AppSummary> {
+        self.applications.get(&(namespace.to_owned(), name.to_owned()))
+    }
+
+    pub fn applications_in(&self, project: &str) -> impl Iterator<Item = &AppSummary> {
+        self.applications.values().filter(move |app| app.project == project)
+    }
+
+    /// Whether an ApplicationSet uses RollingSync; `None` if the set is unknown.
+    pub fn set_rolls_out_in_steps(&self, namespace: &str, name: &str) -> Option<bool> {
+        self.rolling_sets.get(&(namespace.to_owned(), name.to_owned())).copied()
+    }
+}

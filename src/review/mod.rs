@@ -1,0 +1,38 @@
+//! (object, old object, policy, cluster facts) -> findings and patch. The webhook, `check` and `scan` all
+//! come through here, so they cannot disagree.
+
+mod facts;
+mod validate;
+
+use jiff::Timestamp;
+
+pub use facts::Facts;
+pub use validate::{Judged, Verdict, validate};
+
+use crate::argo::Object;
+use crate::policy::Policy;
+
+/// A write to review. With no `old` it is a creation, a file, or an object that is being scanned.
+#[derive(Clone, Copy)]
+pub struct Change<'a> {
+    pub object: &'a Object,
+    pub old: Option<&'a Object>,
+    /// The object is being deleted by this request.
+    pub deleting: bool,
+    /// The object is a Kustomize fragment, so a missing field is no fault.
+    pub fragment: bool,
+}
+
+impl<'a> Change<'a> {
+    pub fn new(object: &'a Object, old: Option<&'a Object>) -> Self {
+        Self { object, old, deleting: false, fragment: false }
+    }
+}
+
+/// Everything outside the object that a review may depend on.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub policy: &'a Policy,
+    pub facts: &'a Facts,
+    pub now: Timestamp,
+}

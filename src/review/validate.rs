@@ -1,0 +1,82 @@
+//! Runs the rules and applies the policy to what they find.
+
+use std::collections::HashSet;
+
+use serde::Serialize;
+
+use super::{Change, Context};
+use crate::policy::Exemption;
+use crate::rules::{self, Finding, Severity};
+
+/// A finding and what the policy makes of it.
+#[derive(Clone, Debug)]
+pub struct Judged {
+    pub finding: Finding,
+    pub severity: Severity,
+    /// The old object had it too, so it does not deny this write.
+    pub preexisting: bool,
+    /// Why the severity was lowered to `audit`.
+    pub exemption: Option<Exemption>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Allow,
+    Warn,
+    Deny,
+}
+
+impl Verdict {
+    pub fn of(findings: &[Judged]) -> Self {
+        match findings.iter().map(|judged| judged.severity).max() {
+            Some(Severity::Deny) => Self::Deny,
+            Some(Severity::Warn) => Self::Warn,
+            _ => Self::Allow,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Allow => "allow",
+            Self::Warn => "warn",
+            Self::Deny => "deny",
+        }
+    }
+}
+
+/// Every finding that the policy has not switched off, in the order of the rules.
+pub fn validate(change: Change, context: Context) -> Vec<Judged> {
+    let scope = context.policy.scope(change.object, context.now);
+    let mut judged: Vec<Judged> = rules::run(change, context, |rule| scope.severity(rule) != Severity::Off)
+        .into_iter()
+        .map(|finding| {
+            let exemption = scope.exemption(finding.rule);
+            let ceiling = match exemption {
+                Some(_) => Severity::Audit,
+                None if finding.doubtful || change.deleting => Severity::Warn,
+                None => Severity::Deny,
+            };
+            Judged {
+                severity: scope.severity(finding.rule).min(ceiling),
+                finding,
+                preexisting: false,
+                exemption,
+            }
+        })
+        .collect();
+    forgive_old_findings(&mut judged, change, context);
+    judged
+}
+
+/// An old fault must not block an unrelated release or a rollback.
+fn forgive_old_findings(judged: &mut [Judged], change: Change, context: Context) {
+    let Some(old) = change.old.filter(|_| !judged.is_empty()) else { return };
+    let raised: HashSet<&str> = judged.iter().map(|judged| judged.finding.rule.id).collect();
+    let before = rules::run(Change::new(old, None), context, |rule| raised.contains(rule.id));
+    let before: HashSet<_> = before.iter().map(Finding::identity).collect();
+    for judged in judged.iter_mut().filter(|judged| before.contains(&judged.finding.identity())) {
+        judged.preexisting = true;
+        judged.severity = judged.severity.min(Severity::Warn);
+    }
+}

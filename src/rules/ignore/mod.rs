@@ -1,0 +1,3 @@
+//! Rules about ignore paths.
+
+register! {}

@@ -1,0 +1,74 @@
+//! What a rule gets to look at.
+
+use super::FieldPath;
+use crate::argo::{AppProject, AppSpec, ApplicationSet, Metadata, Object};
+use crate::review::{Change, Context};
+
+/// An Application, or the template of an ApplicationSet.
+pub struct App<'a> {
+    pub metadata: &'a Metadata,
+    pub spec: &'a AppSpec,
+    pub old_spec: Option<&'a AppSpec>,
+    /// The set whose template this is.
+    pub set: Option<&'a ApplicationSet>,
+    /// Something else may supply fields, so a missing one is no fault.
+    pub partial: bool,
+    pub context: Context<'a>,
+}
+
+impl<'a> App<'a> {
+    pub fn of(change: Change<'a>, context: Context<'a>) -> Option<Self> {
+        let (metadata, spec, set) = parts(change.object)?;
+        let old_spec = change.old.and_then(parts).map(|(_, spec, _)| spec);
+        let partial = change.fragment || set.is_some_and(|set| set.spec.amends_template());
+        Some(Self { metadata, spec, old_spec, set, partial, context })
+    }
+
+    /// The path of a field of the Application, such as `spec.syncPolicy`, within the reviewed object.
+    pub fn path(&self, dotted: &'static str) -> FieldPath {
+        FieldPath::new(if self.set.is_some() { "spec.template" } else { "" }).field(dotted)
+    }
+
+    /// The path of a source, from its index in [`AppSpec::active_sources`].
+    pub fn source_path(&self, index: Option<usize>) -> FieldPath {
+        index.map_or_else(|| self.path("spec.source"), |index| self.path("spec.sources").index(index))
+    }
+
+    /// Whether a generator fills in part of this value, so that we cannot know it.
+    pub fn is_templated(&self, value: &str) -> bool {
+        self.set.is_some() && value.contains("{{")
+    }
+}
+
+fn parts(object: &Object) -> Option<(&Metadata, &AppSpec, Option<&ApplicationSet>)> {
+    match object {
+        Object::Application(app) => Some((&app.metadata, &app.spec, None)),
+        Object::ApplicationSet(set) => {
+            Some((&set.spec.template.metadata, &set.spec.template.spec, Some(set)))
+        }
+        Object::AppProject(_) => None,
+    }
+}
+
+pub struct Set<'a> {
+    pub set: &'a ApplicationSet,
+    pub fragment: bool,
+    pub context: Context<'a>,
+}
+
+pub struct Project<'a> {
+    pub project: &'a AppProject,
+    pub old: Option<&'a AppProject>,
+    pub fragment: bool,
+    pub context: Context<'a>,
+}
+
+impl<'a> Project<'a> {
+    pub fn new(project: &'a AppProject, change: Change<'a>, context: Context<'a>) -> Self {
+        let old = match change.old {
+            Some(Object::AppProject(old)) => Some(&**old),
+            _ => None,
+        };
+        Self { project, old, fragment: change.fragment, context }
+    }
+}

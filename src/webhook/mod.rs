@@ -1,0 +1,3 @@
+//! The admission endpoints and the server that carries them.
+
+pub mod server;

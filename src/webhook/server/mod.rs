@@ -1,0 +1,1 @@
+//! TLS, limits, probes and the drain.

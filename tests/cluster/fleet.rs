@@ -1,0 +1,1 @@
+//! Work on Applications that are already in the cluster.

@@ -1,0 +1,1 @@
+//! The harm behind each denial is real.

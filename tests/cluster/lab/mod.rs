@@ -1,0 +1,1 @@
+//! A real kube-apiserver and a real Argo CD as plain processes on loopback.

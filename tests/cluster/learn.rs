@@ -1,0 +1,1 @@
+//! A learnt pattern ends a loop.

@@ -1,0 +1,1 @@
+//! Parents and ApplicationSets see no drift.

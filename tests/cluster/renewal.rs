@@ -1,0 +1,1 @@
+//! Frozen certificates are renewed.

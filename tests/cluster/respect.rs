@@ -1,0 +1,1 @@
+//! Which ignore paths lose a change.
