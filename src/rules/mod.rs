@@ -17,9 +17,10 @@ macro_rules! register {
     };
 }
 
+pub mod charts;
 pub mod ignore;
 
-static FAMILIES: &[&[&Rule]] = &[ignore::RULES];
+static FAMILIES: &[&[&Rule]] = &[ignore::RULES, charts::RULES];
 
 #[derive(Debug)]
 pub struct Rule {

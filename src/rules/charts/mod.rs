@@ -1,0 +1,3 @@
+//! Rules about charts that render differently every time.
+
+register! {}
