@@ -1,1 +1,67 @@
-//! Reads and edits manifests as text.
+//! Reads YAML and JSON as kubectl and Helm do, and remembers where each value was written.
+
+mod encoding;
+mod scalar;
+mod tree;
+
+use serde_json::Value;
+
+pub use encoding::{Encoding, EncodingError};
+pub use tree::{Content, Node, SyntaxError, parse};
+
+/// One YAML document, typed as kubectl and Helm type it. Empty text is null, and documents after the first
+/// are not read. The error never repeats the text, which may be secret.
+pub fn parse_value(text: &str) -> Result<Value, SyntaxError> {
+    Ok(parse(text)?.value())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn scalars_follow_yaml_1_1() {
+        let text =
+            "[yes, Off, yEs, 'on', ~, 0755, 089, 0x1F, 1_000, 1.10, 1.0, 1e3, 2024-01-02, 1:30, !!str 1]";
+        let expected = json!([
+            true,
+            false,
+            "yEs",
+            "on",
+            null,
+            493,
+            89,
+            31,
+            1000,
+            1.1,
+            1,
+            1000,
+            "2024-01-02",
+            "1:30",
+            "1"
+        ]);
+        assert_eq!(parse_value(text).unwrap(), expected);
+        assert_eq!(parse_value("on: 1\n0x10: 2").unwrap(), json!({"true": 1, "16": 2}));
+        assert_eq!(parse_value("# nothing").unwrap(), Value::Null);
+    }
+
+    #[test]
+    fn later_keys_win_and_earlier_merges_win() {
+        let text = "a: &a {p: 1, q: 1}\nb: &b {p: 2, r: 2}\nc: {<<: [*a, *b], q: 3, q: 4}";
+        assert_eq!(parse_value(text).unwrap()["c"], json!({"p": 1, "q": 4, "r": 2}));
+    }
+
+    #[test]
+    fn aliases_cannot_exhaust_memory_or_the_stack() {
+        let levels = |width: usize, count: usize| {
+            (1..count).fold("a0: &a0 x\n".to_owned(), |text, n| {
+                format!("{text}a{n}: &a{n} [{}]\n", format!("*a{},", n - 1).repeat(width))
+            })
+        };
+        assert!(parse_value(&levels(9, 12)).unwrap_err().message.contains("aliases"));
+        assert!(parse_value(&levels(1, 300)).unwrap_err().message.contains("nested"));
+        assert!(parse_value(&"[".repeat(100_000)).is_err());
+        assert!(parse_value("&a [*a]").is_err());
+    }
+}

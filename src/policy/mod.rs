@@ -12,6 +12,7 @@ pub struct Policy {
     pub mode: Mode,
     pub mutation: Mutation,
     pub argocd: ArgoCd,
+    pub renewal: Renewal,
     /// The built-in patterns and the configuration's own.
     pub catalogue: Catalogue,
 }
@@ -56,6 +57,18 @@ impl Default for ArgoCd {
     }
 }
 
+#[derive(Clone, Debug)]
+pub struct Renewal {
+    pub enabled: bool,
+    pub before: jiff::SignedDuration,
+}
+
+impl Default for Renewal {
+    fn default() -> Self {
+        Self { enabled: true, before: jiff::SignedDuration::from_hours(30 * 24) }
+    }
+}
+
 /// An exemption that was used.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Exemption {
@@ -65,6 +78,10 @@ pub struct Exemption {
 }
 
 impl Policy {
+    pub fn parse(_bytes: &[u8]) -> Result<Self, &'static str> {
+        Err(" policy files are not in this build")
+    }
+
     pub fn scope<'a>(&'a self, _object: &'a Object, _now: Timestamp) -> Scope<'a> {
         Scope { policy: self }
     }
