@@ -1,6 +1,14 @@
 //! `ignoreDifferences` rules and the resources that they select.
 
+pub mod jq;
+mod path;
+pub mod pointer;
+
 use serde::{Deserialize, Serialize};
+
+pub use path::{IgnorePath, Reading, Route, Step, Syntax};
+
+use super::glob;
 
 /// Serialises as Argo CD's Go types do, so that a rule we add survives their full updates unchanged.
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Eq, Hash, Serialize)]
@@ -19,6 +27,25 @@ pub struct IgnoreRule {
     pub jq_path_expressions: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub managed_fields_managers: Vec<String>,
+}
+
+impl IgnoreRule {
+    /// Group and kind are globs. Name and namespace are exact, and match anything when empty.
+    pub fn selects(&self, resource: &ResourceId) -> bool {
+        (self.name.is_empty() || self.name == resource.name)
+            && (self.namespace.is_empty() || self.namespace == resource.namespace)
+            && self.selects_kind(&resource.group, &resource.kind)
+    }
+
+    pub fn selects_kind(&self, group: &str, kind: &str) -> bool {
+        glob::matches(&self.kind, kind) && glob::matches(&self.group, group)
+    }
+
+    /// The pointers, then the jq expressions.
+    pub fn paths(&self) -> impl Iterator<Item = IgnorePath<'_>> {
+        let pointers = self.json_pointers.iter().map(|text| IgnorePath::pointer(text));
+        pointers.chain(self.jq_path_expressions.iter().map(|text| IgnorePath::jq(text)))
+    }
 }
 
 /// A resource that an Application deploys. The namespace is empty for a cluster-scoped one.
