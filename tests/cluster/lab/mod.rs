@@ -1,1 +1,92 @@
 //! A real kube-apiserver and a real Argo CD as plain processes on loopback.
+//!
+//! ```ignore
+//! let lab = Lab::with_argocd();
+//! lab.commit_object("demo/settings.yaml", &config_map);
+//! lab.apply(&lab.app("demo"));
+//! lab.sync("demo");
+//! assert_eq!(lab.get("configmap", "default", "settings")["data"]["colour"], "blue");
+//! ```
+//!
+//! There is no kubelet, so Pods and hook Jobs never run; the rest is real. Every helper panics when
+//! it fails, but for those named `try_`. A lab may be shared between threads.
+#![allow(dead_code, unused_imports, reason = "the tests, the demo and the benchmarks each use a part")]
+
+mod api;
+mod app;
+mod argocd;
+mod charts;
+mod git;
+pub mod http;
+mod kubectl;
+mod kubernetes;
+pub mod pki;
+mod sandbox;
+pub mod tools;
+mod wait;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, OnceLock};
+
+pub use api::{Api, items};
+pub use app::App;
+pub use argocd::{APPSET_CONTROLLER, ARGOCD_SERVER, ArgoCd, CONTROLLER};
+pub use kubectl::Kubectl;
+pub use sandbox::{Outcome, Process, Sandbox, run};
+pub use wait::{wait_for, wait_for_within, wait_until};
+
+/// The namespace of Argo CD and of the lab's Applications.
+pub const ARGOCD: &str = "argocd";
+
+pub struct Lab {
+    api: Api,
+    api_server: Mutex<Option<Process>>,
+    api_server_flags: Vec<String>,
+    daemons: Mutex<Vec<Process>>,
+    chart_server: OnceLock<http::Task>,
+    repo_lock: Mutex<()>,
+    // Last, so that it outlives every process.
+    sandbox: Sandbox,
+}
+
+impl Lab {
+    /// An API server with Argo CD's CRDs and namespace, and no controller.
+    pub fn start() -> Self {
+        let lab = Self::bare(&[]);
+        lab.install_crds();
+        lab
+    }
+
+    /// The same with Argo CD's repo server and application controller. [`Lab::start_argocd`] has more options.
+    pub fn with_argocd() -> Self {
+        let lab = Self::start();
+        lab.start_argocd(ArgoCd::default());
+        lab
+    }
+
+    /// A folder that is removed with the lab, unless the test fails. Logs are in it, as `NAME.log`.
+    pub fn dir(&self) -> &Path {
+        self.sandbox.dir()
+    }
+
+    pub fn sandbox(&self) -> &Sandbox {
+        &self.sandbox
+    }
+}
+
+/// A path in this repository.
+pub fn project_path(relative: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(relative)
+}
+
+/// The folder of one of the charts in `tests/fixtures/charts`.
+pub fn fixture_chart(name: &str) -> PathBuf {
+    project_path("tests/fixtures/charts").join(name)
+}
+
+/// The objects in a YAML stream, without the empty documents.
+pub fn parse_yaml(text: &str) -> Vec<serde_json::Value> {
+    let documents: Vec<serde_json::Value> =
+        serde_saphyr::from_multiple(text).unwrap_or_else(|error| panic!("not YAML: {error}\n{text}"));
+    documents.into_iter().filter(|document| !document.is_null()).collect()
+}

@@ -1,0 +1,174 @@
+//! Argo CD's components, and what its UI and CLI do to an Application.
+
+use std::net::TcpStream;
+
+use serde_json::{Value, json};
+
+use super::pki::random_token;
+use super::{ARGOCD, Lab, Process, wait_for};
+
+/// The user names of Argo CD's components.
+pub const CONTROLLER: &str = "system:serviceaccount:argocd:argocd-application-controller";
+pub const APPSET_CONTROLLER: &str = "system:serviceaccount:argocd:argocd-applicationset-controller";
+pub const ARGOCD_SERVER: &str = "system:serviceaccount:argocd:argocd-server";
+
+const REDIS_PORT: u16 = 17637;
+const REPO_SERVER_PORT: u16 = 17081;
+const REFRESH: &str = "argocd.argoproj.io/refresh";
+
+#[derive(Default)]
+pub struct ArgoCd {
+    /// Also runs the ApplicationSet controller, with progressive syncs.
+    pub appsets: bool,
+    /// The data of `argocd-cm`.
+    pub settings: Value,
+    /// More flags for the application controller.
+    pub controller_flags: Vec<String>,
+}
+
+impl Lab {
+    /// Starts Argo CD with a project, `lab`, that allows everything. It self-heals after a second.
+    pub fn start_argocd(&self, options: ArgoCd) {
+        self.set_argocd_settings(&options.settings);
+        self.put(&json!({
+            "apiVersion": "v1", "kind": "Secret", "metadata": part_of_argocd("argocd-secret"),
+            "stringData": {"server.secretkey": random_token()},
+        }));
+        self.create_project();
+        self.commit(&[("README", "The lab's repository.\n")]);
+
+        let at = |port| self.sandbox.address(port);
+        let (redis, repo, host) = (at(REDIS_PORT), at(REPO_SERVER_PORT), at(0).ip().to_string());
+        let redis_flags = ["--bind", &host, "--port", &REDIS_PORT.to_string(), "--save", ""];
+        let mut started =
+            vec![self.sandbox.spawn("redis", self.sandbox.command("redis-server").args(redis_flags))];
+        let mut repo_server = self.component(
+            "repo-server",
+            &[
+                format!("--address={host}"),
+                format!("--port={REPO_SERVER_PORT}"),
+                format!("--metrics-address={host}"),
+                "--metrics-port=0".into(),
+                format!("--redis={redis}"),
+                "--disable-tls".into(),
+            ],
+        );
+        repo_server.wait_until("to listen", || TcpStream::connect(repo).is_ok());
+        started.push(repo_server);
+
+        if options.appsets {
+            let mut flags = vec![
+                format!("--argocd-repo-server={repo}"),
+                "--repo-server-plaintext".into(),
+                "--enable-progressive-syncs".into(),
+            ];
+            flags.extend(
+                ["metrics", "probe", "webhook"].map(|listener| format!("--{listener}-addr={host}:0")),
+            );
+            started.push(self.component("applicationset-controller", &flags));
+        }
+        let flags = vec![
+            format!("--repo-server={repo}"),
+            "--repo-server-plaintext".into(),
+            format!("--redis={redis}"),
+            // The one listener that cannot be bound to loopback: it has no flag for an address.
+            "--metrics-port=0".into(),
+            "--self-heal-timeout-seconds=1".into(),
+        ];
+        started.push(self.component("application-controller", &[flags, options.controller_flags].concat()));
+        self.daemons.lock().unwrap().extend(started);
+    }
+
+    fn component(&self, name: &str, flags: &[String]) -> Process {
+        let mut command = self.sandbox.command("argocd");
+        command.args(flags).env("ARGOCD_BINARY_NAME", format!("argocd-{name}"));
+        command.env("KUBECONFIG", self.dir().join(format!("argocd-{name}.kubeconfig")));
+        command.env("ARGOCD_FAKE_IN_CLUSTER", "true").env("ARGOCD_GPG_ENABLED", "false");
+        command.env("ARGOCD_SYNC_WAVE_DELAY", "0");
+        for variable in ["ARGOCD_PLUGINSOCKFILEPATH", "ARGOCD_SSH_DATA_PATH", "ARGOCD_TLS_DATA_PATH"] {
+            let empty = self.dir().join("empty");
+            std::fs::create_dir_all(&empty).unwrap();
+            command.env(variable, empty);
+        }
+        self.sandbox.spawn(name, &mut command)
+    }
+
+    /// Replaces the data of `argocd-cm`.
+    pub fn set_argocd_settings(&self, data: &Value) {
+        let (metadata, data) = (part_of_argocd("argocd-cm"), data.as_object().cloned().unwrap_or_default());
+        self.put(&json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}));
+    }
+
+    /// Creates the project `lab`, as [`Lab::start_argocd`] does.
+    pub fn create_project(&self) {
+        self.put(&json!({
+            "apiVersion": "argoproj.io/v1alpha1", "kind": "AppProject", "metadata": part_of_argocd("lab"),
+            "spec": {
+                "sourceRepos": ["*"],
+                "destinations": [{"server": "*", "namespace": "*"}],
+                "clusterResourceWhitelist": [{"group": "*", "kind": "*"}],
+            },
+        }));
+    }
+
+    /// The Application in Argo CD's namespace, or null.
+    pub fn get_app(&self, name: &str) -> Value {
+        self.get("applications", ARGOCD, name)
+    }
+
+    /// Waits until the Application exists and satisfies the probe, and returns it.
+    #[track_caller]
+    pub fn wait_for_app(&self, name: &str, what: &str, mut probe: impl FnMut(&Value) -> bool) -> Value {
+        wait_for(&format!("{name}: {what}"), || {
+            Some(self.get_app(name)).filter(|app| !app.is_null() && probe(app))
+        })
+    }
+
+    /// Waits until the Application is Synced with no operation running, and returns it.
+    #[track_caller]
+    pub fn wait_synced(&self, name: &str) -> Value {
+        self.wait_for_app(name, "Synced", |app| app["status"]["sync"]["status"] == "Synced" && is_idle(app))
+    }
+
+    /// A hard refresh: renders and compares afresh, as a new commit would cause. Returns `status`.
+    #[track_caller]
+    pub fn refresh(&self, name: &str) -> Value {
+        self.patch("applications", ARGOCD, name, &json!({"metadata": {"annotations": {REFRESH: "hard"}}}));
+        let refreshed = |app: &Value| app["metadata"]["annotations"][REFRESH].is_null();
+        self.wait_for_app(name, "a refresh", refreshed)["status"].take()
+    }
+
+    /// A full sync with the Application's own options, as the UI and CLI ask for it.
+    /// Returns `status.operationState`, whose `phase` may be a failure.
+    #[track_caller]
+    pub fn sync(&self, name: &str) -> Value {
+        self.sync_with(name, json!({}))
+    }
+
+    /// The same with fields of `operation.sync`, such as `resources`, `prune` or `syncOptions`.
+    #[track_caller]
+    pub fn sync_with(&self, name: &str, sync: Value) -> Value {
+        wait_for(&format!("{name}: its turn to sync"), || {
+            let app = self.wait_for_app(name, "the end of the last operation", is_idle);
+            let mut request = json!({"syncOptions": app["spec"]["syncPolicy"]["syncOptions"]});
+            json_patch::merge(&mut request, &sync);
+            let patch = json!({
+                "metadata": {"resourceVersion": app["metadata"]["resourceVersion"]},
+                "operation": {"sync": request, "initiatedBy": {"username": "admin"}},
+                "status": {"operationState": null},
+            });
+            let response = self.api.as_user(ARGOCD_SERVER).patch("applications", ARGOCD, name, &patch);
+            (response.status != 409).then(|| response.checked())
+        });
+        let ended = |app: &Value| is_idle(app) && app["status"]["operationState"]["finishedAt"].is_string();
+        self.wait_for_app(name, "the end of the sync", ended)["status"]["operationState"].take()
+    }
+}
+
+fn is_idle(app: &Value) -> bool {
+    app["operation"].is_null()
+}
+
+fn part_of_argocd(name: &str) -> Value {
+    json!({"name": name, "namespace": ARGOCD, "labels": {"app.kubernetes.io/part-of": "argocd"}})
+}
