@@ -3,16 +3,22 @@
 
 pub mod application;
 pub mod appset;
+pub mod cron;
+pub mod duration;
 pub mod glob;
 pub mod ignore;
 pub mod metadata;
 pub mod object;
+pub mod permission;
 pub mod project;
+pub mod rbac;
+pub mod repo_url;
 pub mod settings;
 pub mod summary;
 pub mod sync_options;
 pub mod tracking;
 pub mod version;
+pub mod windows;
 
 pub use application::{AppSpec, Application, Destination, Source};
 pub use appset::ApplicationSet;

@@ -1,0 +1,149 @@
+//! What a project forbids. Only Argo CD knows which name belongs to which cluster URL, so each answer is
+//! "certainly forbidden" or "perhaps permitted".
+
+use std::ops::Not;
+
+use super::project::ProjectSpec;
+use super::{Destination, glob, repo_url};
+
+/// A project's `sourceRepos`, normalised once for any number of URLs.
+pub struct Repositories(Vec<String>);
+
+impl Repositories {
+    pub fn of(project: &ProjectSpec) -> Self {
+        let normalized = |pattern: &String| match pattern.strip_prefix('!') {
+            Some(denied) => format!("!{}", repo_url::normalized(denied)),
+            None => repo_url::normalized(pattern),
+        };
+        Self(project.source_repos.iter().map(normalized).collect())
+    }
+
+    pub fn forbid(&self, url: &str) -> bool {
+        let url = repo_url::normalized(url);
+        let mut permitted = false;
+        for pattern in &self.0 {
+            match matches(pattern, &url, Some('/')) {
+                Answer::No if is_deny(pattern) => return true,
+                Answer::No => {}
+                _ => permitted = true,
+            }
+        }
+        !permitted
+    }
+}
+
+/// By the rules of 2.14 and later. Earlier releases forbid all this and a little more.
+pub fn forbids_destination(project: &ProjectSpec, destination: &Destination) -> bool {
+    let cluster = |pattern: &str, known: &str| match (pattern, known) {
+        ("", _) => Answer::No,
+        (_, "") => Answer::Perhaps,
+        _ => matches(pattern, known, None),
+    };
+    let mut permitted = false;
+    for entry in &project.destinations {
+        let name = cluster(&entry.name, &destination.name);
+        let server = cluster(&entry.server, destination.server.trim_end_matches('/'));
+        let namespace = matches(&entry.namespace, &destination.namespace, None);
+        let denies = |pattern: &str, answer| is_deny(pattern) && answer == Answer::No;
+        if name.max(server).min(namespace) != Answer::No {
+            permitted = true;
+        } else if denies(&entry.name, name)
+            || (denies(&entry.server, server) && namespace == Answer::Yes)
+            || (denies(&entry.namespace, namespace) && server == Answer::Yes)
+        {
+            return true;
+        }
+    }
+    !permitted
+}
+
+/// Whether an Application that lives in `namespace`, outside Argo CD's own, may not use the project.
+pub fn forbids_app_namespace(project: &ProjectSpec, namespace: &str) -> bool {
+    !project.source_namespaces.iter().any(|pattern| {
+        match pattern.strip_prefix('/').and_then(|rest| rest.strip_suffix('/')) {
+            // Argo CD's dialect has lookarounds, so what we cannot compile may well match.
+            Some(regex) => (regex_lite::RegexBuilder::new(regex).size_limit(1 << 16).build())
+                .map_or(true, |regex| regex.is_match(namespace)),
+            None => glob_answer(pattern, namespace, None) != Answer::No,
+        }
+    })
+}
+
+pub fn is_deny(pattern: &str) -> bool {
+    pattern.starts_with('!')
+}
+
+/// Ordered, so that `min` is "and" and `max` is "or".
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Answer {
+    No,
+    Perhaps,
+    Yes,
+}
+
+impl Not for Answer {
+    type Output = Self;
+
+    fn not(self) -> Self {
+        match self {
+            Self::No => Self::Yes,
+            Self::Perhaps => Self::Perhaps,
+            Self::Yes => Self::No,
+        }
+    }
+}
+
+/// A deny pattern matches everything that it does not name.
+fn matches(pattern: &str, text: &str, separator: Option<char>) -> Answer {
+    match pattern.strip_prefix('!') {
+        Some(denied) => !glob_answer(denied, text, separator),
+        None if pattern == "*" => Answer::Yes,
+        None => glob_answer(pattern, text, separator),
+    }
+}
+
+fn glob_answer(pattern: &str, text: &str, separator: Option<char>) -> Answer {
+    match glob::try_matches(pattern, text, separator) {
+        Ok(true) => Answer::Yes,
+        Ok(false) | Err(glob::Error::Invalid) => Answer::No,
+        Err(glob::Error::TooComplex) => Answer::Perhaps,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn project(yaml: &str) -> ProjectSpec {
+        serde_saphyr::from_str(yaml).unwrap()
+    }
+
+    #[test]
+    fn a_denied_repository_permits_all_others() {
+        let repos =
+            Repositories::of(&project("sourceRepos: ['https://h/org/*', '!https://h/org/secret.git']"));
+        assert!(repos.forbid("https://h/org/Secret"));
+        assert!(!repos.forbid("https://elsewhere/a"));
+        assert!(Repositories::of(&project("sourceRepos: []")).forbid("https://h/a"));
+    }
+
+    #[test]
+    fn a_cluster_known_by_its_other_field_may_match() {
+        let project = project("destinations: [{server: 'https://east', namespace: 'team-*'}]");
+        let forbids = |yaml| forbids_destination(&project, &serde_saphyr::from_str(yaml).unwrap());
+        assert!(!forbids("{name: east, namespace: team-a}"));
+        assert!(!forbids("{server: 'https://east/', namespace: team-a}"));
+        assert!(forbids("{name: east, namespace: other}"));
+        assert!(forbids("{server: 'https://west', namespace: team-a}"));
+    }
+
+    #[test]
+    fn source_namespaces_are_globs_or_regular_expressions() {
+        let listed = project("sourceNamespaces: ['team-*', '/^ops[0-9]$/']");
+        assert_eq!(
+            ["team-a", "ops1", "ops"].map(|name| forbids_app_namespace(&listed, name)),
+            [false, false, true]
+        );
+        assert!(!forbids_app_namespace(&project("sourceNamespaces: ['/^(?!kube)/']"), "team"));
+    }
+}
