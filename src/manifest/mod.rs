@@ -1,13 +1,20 @@
 //! Reads YAML and JSON as kubectl and Helm do, and remembers where each value was written.
 
 mod encoding;
+pub mod fields;
+mod lines;
+mod parser;
 mod scalar;
+mod split;
 mod tree;
 
 use serde_json::Value;
 
 pub use encoding::{Encoding, EncodingError};
-pub use tree::{Content, Node, SyntaxError, parse};
+pub use lines::Lines;
+pub use parser::{SyntaxError, parse};
+pub use split::documents;
+pub use tree::{Content, Node};
 
 /// One YAML document, typed as kubectl and Helm type it. Empty text is null, and documents after the first
 /// are not read. The error never repeats the text, which may be secret.

@@ -1,37 +1,17 @@
 //! A YAML document as a tree that knows where each node was written.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::HashSet;
 use std::ops::Range;
 use std::rc::Rc;
 
 use serde_json::Value;
-use serde_saphyr::granit_parser::{Event, Marker, Options, Parser, ScalarStyle, StructureStyle};
 
 use super::scalar;
-use crate::rules::Segment;
+use crate::rules::{FieldPath, Segment};
 
-/// Deeper than any real manifest, and shallow enough for a thread's stack.
-const MAX_DEPTH: usize = 128;
-/// Aliases may add this many bytes to a document, and twenty times its own length. Both limits keep the
-/// work linear in the input.
-const ALIAS_ALLOWANCE: usize = 1 << 20;
 /// What a node weighs apart from its text.
 const NODE_WEIGHT: usize = 8;
-
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[error("line {line}: {message}")]
-pub struct SyntaxError {
-    pub line: usize,
-    pub offset: usize,
-    pub message: String,
-}
-
-impl SyntaxError {
-    fn new(at: &Marker, message: impl Into<String>) -> Self {
-        Self { line: at.line(), offset: at.byte_offset().unwrap_or_default(), message: message.into() }
-    }
-}
 
 #[derive(Debug)]
 pub struct Node<'a> {
@@ -40,8 +20,8 @@ pub struct Node<'a> {
     pub content: Content<'a>,
     /// An alias repeats this node elsewhere, or may.
     pub anchored: bool,
-    weight: usize,
-    depth: usize,
+    pub(super) weight: usize,
+    pub(super) depth: usize,
 }
 
 #[derive(Debug)]
@@ -63,7 +43,7 @@ pub enum Content<'a> {
 }
 
 impl<'a> Node<'a> {
-    fn new(span: Range<usize>, content: Content<'a>, anchored: bool) -> Self {
+    pub(super) fn new(span: Range<usize>, content: Content<'a>, anchored: bool) -> Self {
         let (weight, depth) = match &content {
             Content::Scalar { text, .. } => (text.len(), 0),
             Content::Alias(target) => (target.weight, target.depth),
@@ -161,19 +141,52 @@ impl<'a> Node<'a> {
         }
     }
 
-    /// The text to point at for a path: a scalar with its key, the key of a collection, or the nearest
-    /// parent of a field that is missing.
-    pub fn locate(&self, path: &[Segment]) -> Range<usize> {
-        let (mut key, mut node) = (None, self);
+    /// The key and value to point at for a path: the field itself, or the nearest parent of one that is
+    /// missing. A map in a list has no key, so its first entry stands for it.
+    pub fn nearest(&self, path: &[Segment]) -> (Option<&Self>, &Self) {
+        let mut found = (None, self);
         for segment in path {
-            let Some(next) = node.step(segment) else { break };
-            (key, node) = next;
+            let Some(next) = found.1.step(segment) else { break };
+            found = next;
         }
-        match (key, &node.content) {
-            (Some(key), Content::Scalar { text, .. }) if !text.is_empty() => key.span.start..node.span.end,
-            (Some(key), _) => key.span.clone(),
-            (None, _) => node.span.clone(),
+        match found {
+            (None, node @ Self { content: Content::Map { .. }, .. }) => {
+                node.own_entries().next().map_or(found, |(key, value)| (Some(key), value))
+            }
+            _ => found,
         }
+    }
+
+    pub fn offset_of(&self, path: &[Segment]) -> usize {
+        let (key, value) = self.nearest(path);
+        key.unwrap_or(value).span.start
+    }
+
+    /// The keys that a map has twice. Only the later one counts.
+    pub fn repeated_keys(&self) -> Vec<FieldPath> {
+        let mut found = Vec::new();
+        let mut within = |node: &Self, segment: &dyn Fn() -> Segment| {
+            for mut path in node.repeated_keys() {
+                path.0.insert(0, segment());
+                found.push(path);
+            }
+        };
+        let mut repeated = Vec::new();
+        match &self.content {
+            Content::List { items, .. } => {
+                items.iter().enumerate().for_each(|(index, item)| within(item, &|| Segment::Index(index)));
+            }
+            Content::Map { .. } => {
+                let mut seen = HashSet::new();
+                for (key, value) in self.own_entries().filter(|(key, _)| !key.is_merge_key()) {
+                    within(value, &|| Segment::Key(key.key().into_owned().into()));
+                    repeated.extend(seen.replace(key.key()).map(|key| FieldPath::default().key(&key)));
+                }
+            }
+            Content::Scalar { .. } | Content::Alias(_) => {}
+        }
+        found.append(&mut repeated);
+        found
     }
 
     pub fn value(&self) -> Value {
@@ -188,7 +201,7 @@ impl<'a> Node<'a> {
     }
 
     /// What kubectl refuses in a map that is valid YAML.
-    fn fault(&self) -> Option<&'static str> {
+    pub(super) fn fault(&self) -> Option<&'static str> {
         self.own_entries().find_map(|(key, value)| {
             let merges_maps = || match &value.resolved().content {
                 Content::List { items, .. } => items.iter().all(|item| item.is_map()),
@@ -201,82 +214,4 @@ impl<'a> Node<'a> {
             }
         })
     }
-}
-
-/// A collection whose end has not been read yet.
-struct Open<'a> {
-    start: usize,
-    anchor: usize,
-    flow: bool,
-    items: Vec<Rc<Node<'a>>>,
-}
-
-/// The first document in `text`.
-pub fn parse(text: &str) -> Result<Rc<Node<'_>>, SyntaxError> {
-    let mut options = Options::default();
-    options.block_scalar_eof_without_line_feed = true;
-    let max_weight = ALIAS_ALLOWANCE + 20 * text.len();
-    let mut aliased_weight = 0;
-    let mut anchors: HashMap<usize, Rc<Node>> = HashMap::new();
-    let mut open: Vec<Open> = Vec::new();
-    let mut root = None;
-
-    for event in Parser::new_from_str_with_options(text, options) {
-        let (event, span) = event.map_err(|error| SyntaxError::new(error.marker(), error.info()))?;
-        let refuse = |message: &str| SyntaxError::new(&span.start, message);
-        let mut bytes = span.byte_range().unwrap_or_default();
-        let (content, anchor) = match event {
-            Event::Scalar(text, style, anchor, tag) => {
-                let plain = match tag {
-                    Some(tag) => matches!(tag.core_suffix(), Some("bool" | "int" | "float" | "null")),
-                    None => style == ScalarStyle::Plain,
-                };
-                // The parser reports a missing value as `~`.
-                let text = if plain && bytes.is_empty() { "".into() } else { text };
-                (Content::Scalar { text, plain }, anchor)
-            }
-            Event::Alias(anchor) => {
-                let target = anchors.get(&anchor).ok_or_else(|| refuse("an anchor contains itself"))?;
-                aliased_weight += target.weight;
-                if aliased_weight > max_weight {
-                    return Err(refuse("aliases make the document too large"));
-                }
-                (Content::Alias(target.clone()), 0)
-            }
-            Event::SequenceStart(style, anchor, _) | Event::MappingStart(style, anchor, _) => {
-                let flow = style == StructureStyle::Flow;
-                open.push(Open { start: bytes.start, anchor, flow, items: Vec::new() });
-                continue;
-            }
-            Event::SequenceEnd | Event::MappingEnd => {
-                let Some(Open { start, anchor, flow, items }) = open.pop() else { continue };
-                let last = items.iter().map(|item| item.span.end).max().filter(|_| !flow);
-                bytes = start..last.unwrap_or(bytes.end);
-                match event {
-                    Event::SequenceEnd => (Content::List { items, flow }, anchor),
-                    _ => (Content::Map { items, flow }, anchor),
-                }
-            }
-            Event::DocumentEnd => break,
-            _ => continue,
-        };
-        let node = Rc::new(Node::new(bytes, content, anchor != 0));
-        if node.depth > MAX_DEPTH {
-            return Err(refuse("the document is nested too deeply"));
-        }
-        if let Content::Map { .. } = node.content
-            && let Some(fault) = node.fault()
-        {
-            return Err(refuse(fault));
-        }
-        if node.anchored {
-            anchors.insert(anchor, node.clone());
-        }
-        match open.last_mut() {
-            Some(parent) => parent.items.push(node),
-            None => root = Some(node),
-        }
-    }
-    Ok(root
-        .unwrap_or_else(|| Rc::new(Node::new(0..0, Content::Scalar { text: "".into(), plain: true }, false))))
 }

@@ -1,11 +1,24 @@
 //! The configuration: modes, severities, overrides and exemptions.
 
-use jiff::Timestamp;
-use serde::Serialize;
+mod file;
+mod read;
+mod scope;
+mod selector;
+mod values;
 
-use crate::argo::{Object, Version};
+use jiff::SignedDuration;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use file::schema;
+pub use read::PolicyError;
+pub use scope::{EXEMPT_ANNOTATION, EXEMPT_REASON_ANNOTATION, Scope};
+
+use crate::argo::Version;
 use crate::patterns::Catalogue;
-use crate::rules::{Rule, Severity};
+use crate::rules::{self, Rule, Severity};
+use file::{Exempted, Override, Severities};
+use values::RuleId;
 
 #[derive(Clone, Debug, Default)]
 pub struct Policy {
@@ -15,32 +28,61 @@ pub struct Policy {
     pub renewal: Renewal,
     /// The built-in patterns and the configuration's own.
     pub catalogue: Catalogue,
+    pub rules: Severities,
+    pub overrides: Vec<Override>,
+    pub exemptions: Vec<Exempted>,
+    pub exemptable_by_annotation: Vec<RuleId>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+impl Policy {
+    /// The rule's severity before overrides and the mode.
+    fn severity(&self, rule: &Rule) -> Severity {
+        self.rules.get(rule.id).map_or(rule.default, |level| level.0)
+    }
+}
+
+/// Every rule that a policy can name: those of a review, and those that only a file can break.
+pub fn known_rules() -> impl Iterator<Item = &'static Rule> {
+    rules::all().chain(crate::manifest::fields::RULES.iter().copied())
+}
+
+/// Ordered from the loosest to the strictest.
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq, Eq, PartialOrd, Ord)]
+#[serde(rename_all = "lowercase")]
+#[schemars(description = "")]
 pub enum Mode {
-    #[default]
-    Enforce,
-    Warn,
     /// Nothing is denied, warned about or changed.
     Audit,
+    /// What would be denied is a warning.
+    Warn,
+    /// Each rule has its own severity.
+    #[default]
+    Enforce,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+/// Ordered from the loosest to the strictest.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Mutation {
-    #[default]
-    On,
-    /// Adds nothing new, keeps what was added, and says what to add.
-    Advise,
     /// Adds nothing and takes back what was added.
     Off,
+    /// Adds nothing new, keeps what was added, and says what to add.
+    Advise,
+    #[default]
+    On,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a map")]
 pub struct ArgoCd {
+    /// The namespace that Argo CD runs in. The default is `argocd`.
+    #[serde(deserialize_with = "values::object_name")]
     pub namespace: String,
+    /// Argo CD's release, such as "3.4" or "v3.4.3".
+    #[serde(deserialize_with = "values::version")]
+    #[schemars(with = "Option<String>")]
     pub version: Option<Version>,
     /// The application controller's ServiceAccount, in `namespace`.
+    #[serde(deserialize_with = "values::object_name")]
     pub controller_account: String,
     /// The controller runs with `--server-side-diff-enabled`.
     pub server_side_diff: bool,
@@ -57,15 +99,20 @@ impl Default for ArgoCd {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, expecting = "a map")]
 pub struct Renewal {
+    /// Renew frozen certificates before they expire.
     pub enabled: bool,
-    pub before: jiff::SignedDuration,
+    /// How long before they expire, such as `30d` or `36h`.
+    #[serde(deserialize_with = "values::duration")]
+    #[schemars(with = "String")]
+    pub before: SignedDuration,
 }
 
 impl Default for Renewal {
     fn default() -> Self {
-        Self { enabled: true, before: jiff::SignedDuration::from_hours(30 * 24) }
+        Self { enabled: true, before: SignedDuration::from_hours(30 * 24) }
     }
 }
 
@@ -75,42 +122,4 @@ pub struct Exemption {
     /// `policy` or `annotation`.
     pub source: &'static str,
     pub reason: String,
-}
-
-impl Policy {
-    pub fn parse(_bytes: &[u8]) -> Result<Self, &'static str> {
-        Err(" policy files are not in this build")
-    }
-
-    pub fn scope<'a>(&'a self, _object: &'a Object, _now: Timestamp) -> Scope<'a> {
-        Scope { policy: self }
-    }
-}
-
-/// The policy as it applies to one object.
-pub struct Scope<'a> {
-    policy: &'a Policy,
-}
-
-impl Scope<'_> {
-    pub fn mode(&self) -> Mode {
-        self.policy.mode
-    }
-
-    pub fn mutation(&self) -> Mutation {
-        self.policy.mutation
-    }
-
-    /// The rule's severity here, after overrides and the mode.
-    pub fn severity(&self, rule: &Rule) -> Severity {
-        rule.default.min(match self.mode() {
-            Mode::Enforce => Severity::Deny,
-            Mode::Warn => Severity::Warn,
-            Mode::Audit => Severity::Audit,
-        })
-    }
-
-    pub fn exemption(&self, _rule: &Rule) -> Option<Exemption> {
-        None
-    }
 }

@@ -1,0 +1,106 @@
+//! Builds the tree from the YAML parser's events, within limits.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use serde_saphyr::granit_parser::{Event, Marker, Options, Parser, ScalarStyle, StructureStyle};
+
+use super::{Content, Node};
+
+/// Deeper than any real manifest, and shallow enough for a thread's stack.
+const MAX_DEPTH: usize = 128;
+/// Aliases may add this many bytes to a document, and twenty times its own length. Both limits keep the
+/// work linear in the input.
+const ALIAS_ALLOWANCE: usize = 1 << 20;
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("line {line}: {message}")]
+pub struct SyntaxError {
+    pub line: usize,
+    pub offset: usize,
+    pub message: String,
+}
+
+impl SyntaxError {
+    fn new(at: &Marker, message: impl Into<String>) -> Self {
+        Self { line: at.line(), offset: at.byte_offset().unwrap_or_default(), message: message.into() }
+    }
+}
+
+/// A collection whose end has not been read yet.
+struct Open<'a> {
+    start: usize,
+    anchor: usize,
+    flow: bool,
+    items: Vec<Rc<Node<'a>>>,
+}
+
+/// The first document in `text`.
+pub fn parse(text: &str) -> Result<Rc<Node<'_>>, SyntaxError> {
+    let mut options = Options::default();
+    options.block_scalar_eof_without_line_feed = true;
+    let max_weight = ALIAS_ALLOWANCE + 20 * text.len();
+    let mut aliased_weight = 0;
+    let mut anchors: HashMap<usize, Rc<Node>> = HashMap::new();
+    let mut open: Vec<Open> = Vec::new();
+    let mut root = None;
+
+    for event in Parser::new_from_str_with_options(text, options) {
+        let (event, span) = event.map_err(|error| SyntaxError::new(error.marker(), error.info()))?;
+        let refuse = |message: &str| SyntaxError::new(&span.start, message);
+        let mut bytes = span.byte_range().unwrap_or_default();
+        let (content, anchor) = match event {
+            Event::Scalar(text, style, anchor, tag) => {
+                let plain = match tag {
+                    Some(tag) => matches!(tag.core_suffix(), Some("bool" | "int" | "float" | "null")),
+                    None => style == ScalarStyle::Plain,
+                };
+                // The parser reports a missing value as `~`.
+                let text = if plain && bytes.is_empty() { "".into() } else { text };
+                (Content::Scalar { text, plain }, anchor)
+            }
+            Event::Alias(anchor) => {
+                let target = anchors.get(&anchor).ok_or_else(|| refuse("an anchor contains itself"))?;
+                aliased_weight += target.weight;
+                if aliased_weight > max_weight {
+                    return Err(refuse("aliases make the document too large"));
+                }
+                (Content::Alias(target.clone()), 0)
+            }
+            Event::SequenceStart(style, anchor, _) | Event::MappingStart(style, anchor, _) => {
+                let flow = style == StructureStyle::Flow;
+                open.push(Open { start: bytes.start, anchor, flow, items: Vec::new() });
+                continue;
+            }
+            Event::SequenceEnd | Event::MappingEnd => {
+                let Some(Open { start, anchor, flow, items }) = open.pop() else { continue };
+                let last = items.iter().map(|item| item.span.end).max().filter(|_| !flow);
+                bytes = start..last.unwrap_or(bytes.end);
+                match event {
+                    Event::SequenceEnd => (Content::List { items, flow }, anchor),
+                    _ => (Content::Map { items, flow }, anchor),
+                }
+            }
+            Event::DocumentEnd => break,
+            _ => continue,
+        };
+        let node = Rc::new(Node::new(bytes, content, anchor != 0));
+        if node.depth > MAX_DEPTH {
+            return Err(refuse("the document is nested too deeply"));
+        }
+        if let Content::Map { .. } = node.content
+            && let Some(fault) = node.fault()
+        {
+            return Err(refuse(fault));
+        }
+        if node.anchored {
+            anchors.insert(anchor, node.clone());
+        }
+        match open.last_mut() {
+            Some(parent) => parent.items.push(node),
+            None => root = Some(node),
+        }
+    }
+    Ok(root
+        .unwrap_or_else(|| Rc::new(Node::new(0..0, Content::Scalar { text: "".into(), plain: true }, false))))
+}

@@ -1,0 +1,78 @@
+//! The shape of the policy file. Doc comments here become the descriptions in its JSON Schema.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde::Deserialize;
+
+use super::selector::Selector;
+use super::values::{self, Level, RuleId};
+use super::{ArgoCd, Mode, Mutation, Renewal};
+
+pub const FORMAT_VERSION: u64 = 1;
+
+pub type Severities = BTreeMap<RuleId, Level>;
+
+/// The policy for `syncguard serve`, `check` and `scan`. Every key is optional.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a map of settings")]
+#[schemars(title = "syncguard policy")]
+pub struct File {
+    /// The version of this format.
+    #[serde(rename = "version")]
+    #[schemars(range(min = 1, max = FORMAT_VERSION))]
+    _version: Option<u64>,
+    /// The most that any rule may do. The default is `enforce`.
+    pub mode: Mode,
+    /// Whether Applications of known charts get ignore rules. The default is `on`.
+    pub mutation: Mutation,
+    /// The Argo CD that is being guarded.
+    pub argocd: ArgoCd,
+    /// Renewal of certificates that ignore rules have frozen.
+    pub renewal: Renewal,
+    /// Severities that replace the rules' defaults.
+    pub rules: Severities,
+    /// Other settings for some objects. Later entries win.
+    pub overrides: Vec<Override>,
+    /// Findings that are only recorded, until a date.
+    pub exemptions: Vec<Exempted>,
+    /// The rules for which the `syncguard.dev/exempt` annotation counts.
+    pub exemptable_by_annotation: Vec<RuleId>,
+}
+
+/// One that loosens anything must match on `namespaces` or `projects`.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a map with `match`")]
+pub struct Override {
+    #[serde(rename = "match")]
+    pub selector: Selector,
+    pub mode: Option<Mode>,
+    pub mutation: Option<Mutation>,
+    #[serde(default)]
+    pub rules: Severities,
+}
+
+/// It must match on `namespaces` or `projects`.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a map with `match`, `rules`, `reason` and `expires`")]
+#[schemars(rename = "Exemption")]
+pub struct Exempted {
+    #[serde(rename = "match")]
+    pub selector: Selector,
+    #[schemars(length(min = 1))]
+    pub rules: Vec<RuleId>,
+    /// Goes into the audit record whenever the exemption is used.
+    #[serde(deserialize_with = "values::reason")]
+    pub reason: String,
+    /// The last day, in UTC, such as "2030-01-31", or an RFC 3339 time.
+    #[serde(deserialize_with = "values::expiry")]
+    #[schemars(with = "String")]
+    pub expires: Timestamp,
+}
+
+/// Draft 7, which both Helm and editors understand.
+pub fn schema() -> serde_json::Value {
+    SchemaSettings::draft07().into_generator().into_root_schema_for::<File>().to_value()
+}

@@ -1,0 +1,162 @@
+//! Reads the policy file, and says where and why a bad one is refused.
+
+use serde_json::Value;
+
+use super::file::{FORMAT_VERSION, File, Override};
+use super::{Policy, known_rules};
+use crate::manifest::{self, Encoding, Lines, Node};
+use crate::patterns::Catalogue;
+use crate::rules::FieldPath;
+use crate::text::{self, quoted};
+
+#[derive(Debug, thiserror::Error)]
+#[error("{line}: {message}")]
+pub struct PolicyError {
+    pub line: usize,
+    pub message: String,
+}
+
+/// What is wrong, before it has a line.
+struct Fault(FieldPath, String);
+
+const UNCONFINED: &str = "must name `namespaces` or `projects` in `match`, and not just `*`, because tenants \
+                          choose names and labels";
+
+impl Policy {
+    pub fn parse(bytes: &[u8]) -> Result<Self, PolicyError> {
+        let (text, _) = Encoding::decode(bytes)
+            .map_err(|error| PolicyError { line: error.line, message: error.to_string() })?;
+        let at = |offset, message| PolicyError { line: Lines::of(&text).position(&text, offset).0, message };
+        let documents = manifest::documents(&text);
+        if let Some(second) = documents.get(1) {
+            return Err(at(second.start, "the policy must be a single YAML document".to_owned()));
+        }
+        let Some(range) = documents.into_iter().next() else { return Ok(Self::default()) };
+        let start = range.start;
+        let root = manifest::parse(&text[range]).map_err(|error| at(start + error.offset, error.message))?;
+        Self::from_tree(&root).map_err(|Fault(path, message)| {
+            let message = text::one_line(&text::shortened(&message, 600)).into_owned();
+            let message = if path.0.is_empty() { message } else { format!("{path}: {message}") };
+            at(start + root.offset_of(&path.0), message)
+        })
+    }
+
+    fn from_tree(root: &Node) -> Result<Self, Fault> {
+        if let Some(path) = root.repeated_keys().into_iter().next() {
+            return Err(Fault(path, "this key is given twice".to_owned()));
+        }
+        let file: File = serde_path_to_error::deserialize(settings(root)?)
+            .map_err(|error| Fault(error.path().into(), reworded(&error.inner().to_string())))?;
+        let catalogue = Catalogue::default();
+        let policy = Self {
+            mode: file.mode,
+            mutation: file.mutation,
+            argocd: file.argocd,
+            renewal: file.renewal,
+            catalogue,
+            rules: file.rules,
+            overrides: file.overrides,
+            exemptions: file.exemptions,
+            exemptable_by_annotation: file.exemptable_by_annotation,
+        };
+        policy.fault().map_or(Ok(policy), Err)
+    }
+
+    fn fault(&self) -> Option<Fault> {
+        let overrides = self.overrides.iter().enumerate().map(|(index, entry)| {
+            let fault = entry.selector.fault().or_else(|| {
+                let loosened = self.loosened_by(entry).filter(|_| !entry.selector.is_confined())?;
+                Some(format!("this override loosens `{loosened}`, so it {UNCONFINED}"))
+            });
+            Some(Fault(FieldPath::new("overrides").index(index).field("match"), fault?))
+        });
+        let exemptions = self.exemptions.iter().enumerate().map(|(index, entry)| {
+            let path = FieldPath::new("exemptions").index(index);
+            if entry.rules.is_empty() {
+                return Some(Fault(path.field("rules"), "list the rules to exempt".to_owned()));
+            }
+            let unconfined = || (!entry.selector.is_confined()).then(|| format!("an exemption {UNCONFINED}"));
+            Some(Fault(path.field("match"), entry.selector.fault().or_else(unconfined)?))
+        });
+        overrides.chain(exemptions).flatten().next()
+    }
+
+    fn loosened_by(&self, entry: &Override) -> Option<&'static str> {
+        if entry.mode.is_some_and(|mode| mode < self.mode) {
+            return Some("mode");
+        }
+        if entry.mutation.is_some_and(|mutation| mutation < self.mutation) {
+            return Some("mutation");
+        }
+        let lowered = known_rules()
+            .find(|rule| entry.rules.get(rule.id).is_some_and(|level| level.0 < self.severity(rule)));
+        lowered.map(|rule| rule.id)
+    }
+}
+
+/// The document as JSON, without the settings that are left blank.
+fn settings(root: &Node) -> Result<Value, Fault> {
+    let mut settings = match root.value() {
+        Value::Object(settings) => settings,
+        Value::Null => Default::default(),
+        _ => {
+            return Err(Fault(
+                FieldPath::default(),
+                "expected a map of settings, such as `mode: warn`".into(),
+            ));
+        }
+    };
+    settings.retain(|_, value| !value.is_null());
+    if settings.contains_key("kind") {
+        let message =
+            "this is a Kubernetes manifest; give the policy itself, such as the text in a ConfigMap";
+        return Err(Fault(FieldPath::new("kind"), message.to_owned()));
+    }
+    // First, since a newer format is the real cause of any other complaint.
+    if settings.get("version").is_some_and(|version| *version != FORMAT_VERSION) {
+        let message = format!(
+            "this syncguard reads format version {FORMAT_VERSION}; Argo CD's release goes in `argocd.version`"
+        );
+        return Err(Fault(FieldPath::new("version"), message));
+    }
+    if let Some(Value::Object(argocd)) = settings.get_mut("argocd") {
+        // As a number, release 2.10 would be 2.1.
+        let written = root.get("argocd").and_then(|argocd| argocd.get("version")).and_then(Node::text);
+        if let Some(version) = argocd.get_mut("version").filter(|version| version.is_number()) {
+            *version = written.into();
+        }
+        argocd.retain(|_, value| !value.is_null());
+    }
+    Ok(settings.into())
+}
+
+/// Turns serde's complaints into YAML's terms, with a suggestion where there is a near word.
+fn reworded(message: &str) -> String {
+    for (prefix, noun) in [("unknown field `", "key"), ("unknown variant `", "value")] {
+        let Some((word, expected)) =
+            message.strip_prefix(prefix).and_then(|rest| rest.rsplit_once("`, expected "))
+        else {
+            continue;
+        };
+        let choices = || expected.split('`').skip(1).step_by(2);
+        let begins_alike = |choice: &&str| word.starts_with(choice) || choice.starts_with(word);
+        return match text::closest(word, choices()).or_else(|| choices().find(begins_alike)) {
+            Some(near) => format!("unknown {noun} {}; did you mean `{near}`?", quoted(word)),
+            None => format!("unknown {noun} {}; expected {expected}", quoted(word)),
+        };
+    }
+    let scalar =
+        ["boolean", "integer", "floating"].iter().any(|kind| message.contains(&format!("type: {kind}")));
+    let hint = if scalar && message.ends_with("expected a string") { "; put it in quotes" } else { "" };
+    format!("{}{hint}", message.replace("a sequence", "a list").replace("type: sequence", "type: list"))
+}
+
+impl From<&serde_path_to_error::Path> for FieldPath {
+    fn from(path: &serde_path_to_error::Path) -> Self {
+        path.iter().fold(Self::default(), |path, segment| match segment {
+            serde_path_to_error::Segment::Seq { index } => path.index(*index),
+            serde_path_to_error::Segment::Map { key } => path.key(key),
+            _ => path,
+        })
+    }
+}

@@ -1,0 +1,84 @@
+//! The policy as it applies to one object.
+
+use jiff::Timestamp;
+
+use super::file::Override;
+use super::selector::Reach;
+use super::{Exemption, Mode, Mutation, Policy};
+use crate::argo::Object;
+use crate::rules::{Rule, Severity};
+use crate::text;
+
+pub const EXEMPT_ANNOTATION: &str = "syncguard.dev/exempt";
+pub const EXEMPT_REASON_ANNOTATION: &str = "syncguard.dev/exempt-reason";
+const REASON_LIMIT: usize = 300;
+
+pub struct Scope<'a> {
+    policy: &'a Policy,
+    object: &'a Object,
+    now: Timestamp,
+    /// The overrides that match, in the order of the file.
+    overrides: Vec<(&'a Override, Reach)>,
+}
+
+impl Policy {
+    pub fn scope<'a>(&'a self, object: &'a Object, now: Timestamp) -> Scope<'a> {
+        let matching = self.overrides.iter().filter_map(|entry| Some((entry, entry.selector.reach(object)?)));
+        Scope { policy: self, object, now, overrides: matching.collect() }
+    }
+}
+
+impl Scope<'_> {
+    /// Later overrides win, except that one which a tenant can opt into never loosens.
+    fn setting<T: Ord>(&self, global: T, of: impl Fn(&Override) -> Option<T>) -> T {
+        self.overrides.iter().fold(global, |current, (entry, reach)| match (of(entry), reach) {
+            (None, _) => current,
+            (Some(value), Reach::Granted) => value,
+            (Some(value), Reach::Claimed) => value.max(current),
+        })
+    }
+
+    pub fn mode(&self) -> Mode {
+        self.setting(self.policy.mode, |entry| entry.mode)
+    }
+
+    pub fn mutation(&self) -> Mutation {
+        self.setting(self.policy.mutation, |entry| entry.mutation)
+    }
+
+    /// The rule's severity here, after overrides and the mode.
+    pub fn severity(&self, rule: &Rule) -> Severity {
+        let severity = self.setting(self.policy.severity(rule), |entry| Some(entry.rules.get(rule.id)?.0));
+        severity.min(match self.mode() {
+            Mode::Enforce => Severity::Deny,
+            Mode::Warn => Severity::Warn,
+            Mode::Audit => Severity::Audit,
+        })
+    }
+
+    pub fn exemption(&self, rule: &Rule) -> Option<Exemption> {
+        let granted = self.policy.exemptions.iter().find(|entry| {
+            self.now < entry.expires
+                && entry.rules.iter().any(|id| id.0 == rule.id)
+                && entry.selector.reach(self.object) == Some(Reach::Granted)
+        });
+        let (source, reason) = match granted {
+            Some(entry) => ("policy", entry.reason.as_str()),
+            None => ("annotation", self.annotated_reason(rule)?),
+        };
+        Some(Exemption {
+            source,
+            reason: text::one_line(&text::shortened(reason, REASON_LIMIT)).into_owned(),
+        })
+    }
+
+    fn annotated_reason(&self, rule: &Rule) -> Option<&str> {
+        let metadata = self.object.metadata();
+        let claimed = self.policy.exemptable_by_annotation.iter().any(|id| id.0 == rule.id)
+            && metadata.annotation_list(EXEMPT_ANNOTATION).any(|id| id == rule.id);
+        metadata
+            .annotation(EXEMPT_REASON_ANNOTATION)
+            .map(str::trim)
+            .filter(|reason| claimed && !reason.is_empty())
+    }
+}

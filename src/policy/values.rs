@@ -1,0 +1,143 @@
+//! The scalars of the policy file.
+
+use std::borrow::{Borrow, Cow};
+
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp};
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+use super::Mutation;
+use crate::argo::Version;
+use crate::rules::Severity;
+use crate::text::{closest, quoted};
+
+/// The id of a rule that exists.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct RuleId(pub &'static str);
+
+impl Borrow<str> for RuleId {
+    fn borrow(&self) -> &str {
+        self.0
+    }
+}
+
+impl<'de> Deserialize<'de> for RuleId {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let id = String::deserialize(input)?;
+        let ids = || super::known_rules().map(|rule| rule.id);
+        ids().find(|known| *known == id).map(Self).ok_or_else(|| {
+            let hint = closest(&id, ids()).map_or("`syncguard explain` lists them".to_owned(), |near| {
+                format!("did you mean `{near}`?")
+            });
+            D::Error::custom(format!("there is no rule {}; {hint}", quoted(&id)))
+        })
+    }
+}
+
+impl JsonSchema for RuleId {
+    fn schema_name() -> Cow<'static, str> {
+        "RuleId".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        let mut ids: Vec<_> = super::known_rules().map(|rule| rule.id).collect();
+        ids.sort_unstable();
+        json_schema!({"type": "string", "enum": ids})
+    }
+}
+
+/// One of a few words. YAML 1.1 reads `on` and `off` as booleans, and Helm then writes `true` and `false`.
+fn word<'de, D: Deserializer<'de>, T: Copy>(input: D, choices: &[(&'static str, T)]) -> Result<T, D::Error> {
+    let word = match Value::deserialize(input)? {
+        Value::Bool(on) => if on { "on" } else { "off" }.to_owned(),
+        Value::String(word) => word,
+        other => other.to_string(),
+    };
+    let names = || choices.iter().map(|(name, _)| *name);
+    choices.iter().find(|(name, _)| *name == word).map(|(_, choice)| *choice).ok_or_else(|| {
+        let expected = names().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ");
+        D::Error::custom(format!("unknown variant `{word}`, expected one of {expected}"))
+    })
+}
+
+/// A severity as the file spells it.
+#[derive(Clone, Copy, Debug)]
+pub struct Level(pub Severity);
+
+impl<'de> Deserialize<'de> for Level {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let all = [Severity::Deny, Severity::Warn, Severity::Audit, Severity::Off];
+        word(input, &all.map(|severity| (severity.name(), Self(severity))))
+    }
+}
+
+impl JsonSchema for Level {
+    fn schema_name() -> Cow<'static, str> {
+        "Severity".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"enum": ["deny", "warn", "audit", "off", false]})
+    }
+}
+
+impl<'de> Deserialize<'de> for Mutation {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        word(input, &[("on", Self::On), ("advise", Self::Advise), ("off", Self::Off)])
+    }
+}
+
+impl JsonSchema for Mutation {
+    fn schema_name() -> Cow<'static, str> {
+        "Mutation".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"enum": ["on", "advise", "off", true, false]})
+    }
+}
+
+pub fn version<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Version>, D::Error> {
+    let text = String::deserialize(input)?;
+    (!text.is_empty()).then(|| text.parse().map_err(D::Error::custom)).transpose()
+}
+
+pub fn object_name<'de, D: Deserializer<'de>>(input: D) -> Result<String, D::Error> {
+    let name = String::deserialize(input)?;
+    if name.is_empty() || !name.bytes().all(|b| matches!(b, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'.')) {
+        return Err(D::Error::custom(format!("{} is not a Kubernetes name", quoted(&name))));
+    }
+    Ok(name)
+}
+
+pub fn reason<'de, D: Deserializer<'de>>(input: D) -> Result<String, D::Error> {
+    match String::deserialize(input)?.trim() {
+        "" => Err(D::Error::custom("an exemption needs a reason")),
+        reason => Ok(reason.to_owned()),
+    }
+}
+
+pub fn duration<'de, D: Deserializer<'de>>(input: D) -> Result<SignedDuration, D::Error> {
+    let value = Value::deserialize(input)?;
+    let span = value.as_str().and_then(|text| text.parse::<Span>().ok());
+    span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()).ok())
+        .filter(SignedDuration::is_positive)
+        .ok_or_else(|| D::Error::custom("expected a positive duration such as `30d` or `36h`"))
+}
+
+/// A date lasts to its end in UTC.
+pub fn expiry<'de, D: Deserializer<'de>>(input: D) -> Result<Timestamp, D::Error> {
+    let value = Value::deserialize(input)?;
+    let text = value.as_str().unwrap_or_default();
+    let end_of_day = || {
+        let date: Date = text.parse().ok().filter(|_| text.len() == "2030-01-31".len())?;
+        Some(date.tomorrow().ok()?.to_zoned(TimeZone::UTC).ok()?.timestamp())
+    };
+    text.parse().ok().or_else(end_of_day).ok_or_else(|| {
+        D::Error::custom("expected a date such as `2030-01-31` or a time such as `2030-01-31T18:00:00Z`")
+    })
+}

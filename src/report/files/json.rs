@@ -1,0 +1,88 @@
+//! The JSON report. Fields may be added within a version, but none is removed or changed.
+
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
+use super::{Location, Report, Reviewed, Skipped, Trouble};
+use crate::argo::Kind;
+use crate::policy::Exemption;
+use crate::review::Verdict;
+use crate::rules::Severity;
+
+const VERSION: u32 = 1;
+
+#[derive(Serialize)]
+pub struct Document<'a> {
+    version: u32,
+    summary: Value,
+    objects: Vec<Object<'a>>,
+    errors: &'a [Trouble],
+    skipped: &'a [Skipped],
+    notes: &'a [String],
+}
+
+#[derive(Serialize)]
+struct Object<'a> {
+    kind: Kind,
+    namespace: &'a str,
+    name: &'a str,
+    #[serde(flatten)]
+    location: Option<&'a Location>,
+    verdict: Verdict,
+    findings: Vec<Finding<'a>>,
+    #[serde(flatten)]
+    extra: &'a Map<String, Value>,
+}
+
+#[derive(Serialize)]
+struct Finding<'a> {
+    rule: &'static str,
+    severity: Severity,
+    path: String,
+    #[serde(flatten)]
+    location: Option<&'a Location>,
+    problem: &'a str,
+    fix: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    exemption: Option<&'a Exemption>,
+}
+
+pub fn document(report: &Report) -> Document<'_> {
+    Document {
+        version: VERSION,
+        summary: json!({
+            "objects": report.objects.len(),
+            "deny": report.count(Severity::Deny),
+            "warn": report.count(Severity::Warn),
+            "audit": report.count(Severity::Audit),
+            "errors": report.errors.len(),
+            "skipped": report.skipped.len(),
+        }),
+        objects: report.objects.iter().map(object).collect(),
+        errors: &report.errors,
+        skipped: &report.skipped,
+        notes: &report.notes,
+    }
+}
+
+fn object(reviewed: &Reviewed) -> Object<'_> {
+    let findings = reviewed.findings.iter().map(|found| Finding {
+        rule: found.judged.finding.rule.id,
+        severity: found.judged.severity,
+        path: found.judged.finding.path.to_string(),
+        location: found.location.as_ref(),
+        problem: &found.judged.finding.problem,
+        fix: &found.judged.finding.fix,
+        exemption: found.judged.exemption.as_ref(),
+    });
+    let worst = reviewed.findings.iter().map(|found| &found.judged).max_by_key(|judged| judged.severity);
+    Object {
+        kind: reviewed.kind,
+        namespace: &reviewed.namespace,
+        name: &reviewed.name,
+        location: reviewed.location.as_ref(),
+        verdict: Verdict::of(worst.map(std::slice::from_ref).unwrap_or_default()),
+        findings: findings.collect(),
+        extra: &reviewed.extra,
+    }
+}
