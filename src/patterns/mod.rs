@@ -1,8 +1,22 @@
 //! Known charts: how to recognise them and which fields they regenerate.
 
+mod catalogue;
+mod condition;
+mod format;
 mod matched;
+mod name;
+mod parameters;
+mod predict;
+mod recognise;
+mod repository;
+mod resolve;
+mod signature;
+mod targets;
+mod validate;
+mod values;
+mod versions;
 
+pub use catalogue::{Catalogue, CatalogueError};
+pub use format::{Mirror, Pattern};
 pub use matched::{Evidence, Holds, Match, Prediction, Target, Tier};
-
-#[derive(Clone, Debug, Default)]
-pub struct Catalogue {}
+pub use predict::PATTERNS_ANNOTATION;

@@ -1,0 +1,90 @@
+//! Conditions on a chart's values. They have three outcomes, because a value can be unknown.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::values::{Unknown, ValuePath, is_set, scalar_text};
+use crate::text::quoted;
+
+pub type Truth = Result<bool, Unknown>;
+
+/// Tests joined by `and` and `or`. A test is `PATH`, `not PATH`, `PATH == WORD` or `PATH != WORD`.
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq)]
+#[serde(try_from = "String")]
+#[schemars(with = "String")]
+pub struct Condition(Box<[Box<[Test]>]>);
+
+#[derive(Clone, Debug, PartialEq)]
+struct Test {
+    path: ValuePath,
+    /// `None` asks whether the value is set.
+    equals: Option<Box<str>>,
+    negated: bool,
+}
+
+impl TryFrom<String> for Condition {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let words: Vec<&str> = text.split_whitespace().collect();
+        let tests = |words: &[&str]| words.split(|word| *word == "and").map(Test::parse).collect();
+        words.split(|word| *word == "or").map(tests).collect::<Option<_>>().map(Self).ok_or_else(|| {
+            format!(
+                "{} is not a condition: write PATH, `not PATH`, `PATH == WORD` or `PATH != WORD`, joined by \
+                 `and` or `or`",
+                quoted(&text)
+            )
+        })
+    }
+}
+
+impl Test {
+    fn parse(words: &[&str]) -> Option<Self> {
+        let (path, equals, negated) = match *words {
+            [path] if path != "not" => (path, None, false),
+            ["not", path] => (path, None, true),
+            [path, "==", word] => (path, Some(word), false),
+            [path, "!=", word] => (path, Some(word), true),
+            _ => return None,
+        };
+        let equals = equals.map(|word| word.trim_matches(['"', '\'']).into());
+        Some(Self { path: path.to_owned().try_into().ok()?, equals, negated })
+    }
+
+    fn passes(&self, value: &Value) -> bool {
+        let found = match &self.equals {
+            Some(word) => scalar_text(value).is_some_and(|text| *text == **word),
+            None => is_set(value),
+        };
+        found != self.negated
+    }
+}
+
+impl Condition {
+    pub fn holds<'a>(&self, read: impl Fn(&ValuePath) -> Result<&'a Value, Unknown>) -> Truth {
+        any(self.0.iter().map(|tests| all(tests.iter().map(|test| Ok(test.passes(read(&test.path)?))))))
+    }
+}
+
+/// One true answer decides, however many are unknown.
+pub fn any(truths: impl IntoIterator<Item = Truth>) -> Truth {
+    let mut outcome = Ok(false);
+    for truth in truths {
+        match truth {
+            Ok(true) => return truth,
+            Ok(false) => {}
+            Err(Unknown) => outcome = truth,
+        }
+    }
+    outcome
+}
+
+/// One false answer decides, however many are unknown.
+pub fn all(truths: impl IntoIterator<Item = Truth>) -> Truth {
+    not(any(truths.into_iter().map(not)))
+}
+
+pub fn not(truth: Truth) -> Truth {
+    truth.map(|holds| !holds)
+}

@@ -1,0 +1,182 @@
+//! What an Application's sources and its annotation say about its charts.
+
+use std::borrow::Cow;
+
+use serde_json::{Map, Value};
+
+use super::format::Pattern;
+use super::repository::{chart_of, split_chart};
+use super::resolve::{Chart, Release, Resolved};
+use super::values::{TEMPLATE_MARK, Unknown, Values};
+use super::versions::{NEWEST, selected};
+use super::{Catalogue, Evidence, Prediction, parameters};
+use crate::argo::application::Helm;
+use crate::argo::{AppSpec, Metadata, Source};
+
+/// Pattern ids, separated by commas, or `none`.
+pub const PATTERNS_ANNOTATION: &str = "syncguard.dev/patterns";
+pub const NO_PATTERNS: &str = "none";
+
+impl Catalogue {
+    pub fn predict(&self, metadata: &Metadata, spec: &AppSpec) -> Prediction {
+        let mut prediction = Prediction::default();
+        let mut requested: Vec<&Pattern> = Vec::new();
+        for id in metadata.annotation_list(PATTERNS_ANNOTATION) {
+            match self.get(id) {
+                _ if id == NO_PATTERNS => prediction.declined = true,
+                Some(pattern) => requested.push(pattern),
+                None if id.contains(TEMPLATE_MARK) => {}
+                None => prediction.unknown.push(id.to_owned()),
+            }
+        }
+        if prediction.declined {
+            return prediction;
+        }
+        requested.sort_by_key(|pattern| &pattern.id);
+        requested.dedup_by_key(|pattern| &pattern.id);
+
+        for (_, source) in spec.active_sources() {
+            for pattern in self.describing(source) {
+                if requested.iter().all(|other| other.id != pattern.id) {
+                    self.add_predicted(pattern, &Install::new(metadata, spec, source), &mut prediction);
+                }
+            }
+        }
+        let no_source = Source::default();
+        for pattern in requested {
+            for source in sources_for(pattern, spec, &no_source) {
+                self.add_requested(pattern, &Install::new(metadata, spec, source), &mut prediction);
+            }
+        }
+        prediction
+    }
+
+    fn add_predicted(&self, pattern: &Pattern, install: &Install<'_>, prediction: &mut Prediction) {
+        let resolved = install.resolve(self, pattern, Evidence::Predicted, false);
+        // A chart that is stable as far as we can see is not worth a warning.
+        let hidden = resolved.incomplete || install.hides_values && !resolved.matches.is_empty();
+        if !hidden {
+            prediction.matches.extend(resolved.matches);
+        } else if !prediction.hidden.contains(&pattern.id) {
+            prediction.hidden.push(pattern.id.clone());
+        }
+    }
+
+    fn add_requested(&self, pattern: &Pattern, install: &Install<'_>, prediction: &mut Prediction) {
+        let mut resolved = install.resolve(self, pattern, Evidence::Requested, false);
+        // Requesting a chart that is stable by default says that a file switches its generator on.
+        let may_be_switched_on = install.hides_values || !names_chart(install.source, pattern);
+        if resolved.matches.is_empty() && may_be_switched_on && self.is_stable_by_default(pattern, install) {
+            resolved = install.resolve(self, pattern, Evidence::Requested, true);
+        }
+        prediction.matches.extend(resolved.matches);
+    }
+
+    fn is_stable_by_default(&self, pattern: &Pattern, install: &Install<'_>) -> bool {
+        let bare = Install { inline: Cow::Owned(no_values()), parameters: no_values(), ..*install };
+        bare.resolve(self, pattern, Evidence::Requested, false).matches.is_empty()
+    }
+}
+
+fn names_chart(source: &Source, pattern: &Pattern) -> bool {
+    chart_of(source).is_some_and(|(_, chart)| split_chart(chart).1 == pattern.chart)
+}
+
+/// The sources that name the chart, or else the one most likely to hold it.
+fn sources_for<'a>(pattern: &Pattern, spec: &'a AppSpec, no_source: &'a Source) -> Vec<&'a Source> {
+    let sources = || spec.active_sources().map(|(_, source)| source);
+    let named: Vec<_> = sources().filter(|source| names_chart(source, pattern)).collect();
+    if !named.is_empty() {
+        return named;
+    }
+    let likeliest = sources().min_by_key(|source| {
+        let in_its_folder = source.path.trim_end_matches('/').rsplit('/').next() == Some(&pattern.chart);
+        (!in_its_folder, source.helm.is_none(), source.path.is_empty() && chart_of(source).is_none())
+    });
+    vec![likeliest.unwrap_or(no_source)]
+}
+
+/// One source, as Argo CD hands it to Helm.
+struct Install<'a> {
+    source: &'a Source,
+    release: Release<'a>,
+    inline: Cow<'a, Value>,
+    parameters: Value,
+    hides_values: bool,
+}
+
+impl<'a> Install<'a> {
+    fn new(metadata: &'a Metadata, spec: &'a AppSpec, source: &'a Source) -> Self {
+        let helm = source.helm.as_ref();
+        let first_known = |preferred: Option<&'a String>, fallback: &'a str| {
+            let text = preferred.map(String::as_str).filter(|text| !text.is_empty()).unwrap_or(fallback);
+            if text.is_empty() || text.contains(TEMPLATE_MARK) { Err(Unknown) } else { Ok(text) }
+        };
+        let release = Release {
+            name: first_known(helm.map(|helm| &helm.release_name), &metadata.name),
+            namespace: first_known(helm.map(|helm| &helm.namespace), spec.destination_namespace()),
+        };
+        let inline = helm.map_or(Ok(Cow::Owned(no_values())), inline_values);
+        let parameters = parameters::to_values(helm.map_or(&[], |helm| &helm.parameters));
+        let hides_values = inline.is_err()
+            || parameters.is_err()
+            || source.plugin.is_some()
+            || helm.is_some_and(|helm| !helm.value_files.is_empty() || !helm.file_parameters.is_empty());
+        Self {
+            source,
+            release,
+            inline: inline.unwrap_or(Cow::Owned(no_values())),
+            parameters: parameters.unwrap_or(no_values()),
+            hides_values,
+        }
+    }
+
+    fn resolve(
+        &self,
+        catalogue: &Catalogue,
+        pattern: &Pattern,
+        evidence: Evidence,
+        presume_enabled: bool,
+    ) -> Resolved {
+        let layers = [&self.parameters, &*self.inline];
+        let defaults = [&pattern.defaults];
+        let outer = Values::new(&layers, &[]);
+        let named = names_chart(self.source, pattern);
+        let wrapped =
+            !named && layers.iter().any(|layer| layer.get(&pattern.chart).is_some_and(Value::is_object));
+        let values = match wrapped {
+            true => Values::of_subchart(&outer, &pattern.chart, &defaults),
+            false => Values::new(&layers, &defaults),
+        };
+        let version = if named { selected(&self.source.target_revision) } else { Ok(NEWEST) };
+        let chart =
+            Chart { pattern, name: &pattern.chart, version, release: self.release, values, presume_enabled };
+
+        let mut resolved = Resolved::default();
+        let described =
+            if evidence == Evidence::Requested { Ok(true) } else { chart.is_in(pattern.versions.as_ref()) };
+        if described != Ok(false) {
+            chart.resolve(catalogue, &pattern.id, evidence, &mut resolved);
+            resolved.incomplete |= described.is_err() && !resolved.matches.is_empty();
+        }
+        resolved
+    }
+}
+
+/// Any `valuesObject` replaces all of `values`.
+fn inline_values(helm: &Helm) -> Result<Cow<'_, Value>, Unknown> {
+    let values = match &helm.values_object {
+        Some(object) => Cow::Borrowed(object),
+        None if helm.values.trim().is_empty() => Cow::Owned(Value::Null),
+        None => Cow::Owned(crate::manifest::parse_value(&helm.values).map_err(|_| Unknown)?),
+    };
+    match *values {
+        Value::Object(_) => Ok(values),
+        Value::Null => Ok(Cow::Owned(no_values())),
+        _ => Err(Unknown),
+    }
+}
+
+fn no_values() -> Value {
+    Value::Object(Map::new())
+}

@@ -1,0 +1,177 @@
+//! Works a pattern out for one release: which parts its values leave on, and what the resources are called.
+
+use std::borrow::Cow;
+
+use semver::Version;
+
+use super::condition::{Condition, Truth, all, any, not};
+use super::format::{Part, Pattern, Resource};
+use super::name::{standard_fullname, truncated};
+use super::targets::{Gathered, target};
+use super::values::{Unknown, Values, is_set, scalar_text, split_keys};
+use super::versions::{NEWEST, Versions};
+use super::{Catalogue, Evidence, Match, Target};
+
+/// Stands for 0, 1, 2... in a key, up to the resource's `count`.
+pub const INDEX: &str = "{index}";
+const MOST_INDEXED_KEYS: u64 = 64;
+
+#[derive(Clone, Copy)]
+pub struct Release<'a> {
+    pub name: Result<&'a str, Unknown>,
+    pub namespace: Result<&'a str, Unknown>,
+}
+
+/// One chart of a release, with the values that it sees.
+pub struct Chart<'a> {
+    pub pattern: &'a Pattern,
+    /// The chart's name, or its alias.
+    pub name: &'a str,
+    pub version: Result<Version, Unknown>,
+    pub release: Release<'a>,
+    pub values: Values<'a>,
+    /// Takes a `when` as met unless the visible values contradict it.
+    pub presume_enabled: bool,
+}
+
+#[derive(Default)]
+pub struct Resolved {
+    pub matches: Vec<Match>,
+    /// Something was left out because it depends on what we cannot see.
+    pub incomplete: bool,
+}
+
+/// Why a template gives no name.
+enum NoName {
+    Unknown,
+    Unset,
+}
+
+impl From<Unknown> for NoName {
+    fn from(_: Unknown) -> Self {
+        Self::Unknown
+    }
+}
+
+impl Chart<'_> {
+    /// Subcharts match under the id of the outermost pattern, whose remedy has the right paths.
+    pub fn resolve(&self, catalogue: &Catalogue, id: &str, evidence: Evidence, into: &mut Resolved) {
+        let mut gathered = Gathered::default();
+        for part in &self.pattern.parts {
+            match self.targets_of(part) {
+                Ok(targets) => gathered.add(self.pattern, part, targets),
+                Err(Unknown) => into.incomplete = true,
+            }
+        }
+        into.matches.extend(gathered.into_match(id, evidence));
+
+        for subchart in &self.pattern.subcharts {
+            let rendered = self.applies(subchart.versions.as_ref(), &subchart.when, &subchart.unless);
+            into.incomplete |= rendered.is_err();
+            let (Ok(true), Some(pattern)) = (rendered, catalogue.get(&subchart.pattern)) else { continue };
+            let name = subchart.alias.as_deref().unwrap_or(&pattern.chart);
+            let defaults = [&subchart.defaults, &pattern.defaults];
+            let values = Values::of_subchart(&self.values, name, &defaults);
+            Chart {
+                pattern,
+                name,
+                version: Ok(NEWEST),
+                release: self.release,
+                values,
+                presume_enabled: false,
+            }
+            .resolve(catalogue, id, evidence, into);
+        }
+    }
+
+    fn targets_of(&self, part: &Part) -> Result<Vec<Target>, Unknown> {
+        let mut targets = Vec::new();
+        if !self.applies(part.versions.as_ref(), &part.when, &part.unless)? {
+            return Ok(targets);
+        }
+        let mut generates = false;
+        for resource in &part.resources {
+            if !self.applies(None, &resource.when, &resource.unless)? {
+                continue;
+            }
+            let keys = self.keys_of(part, resource)?;
+            if keys.is_empty() && !resource.keys.is_empty() {
+                continue;
+            }
+            match resource.name.fill(|placeholder| self.placeholder(placeholder)) {
+                Ok(name) if is_resource_name(&name) => targets.push(target(part, resource, name, &keys)),
+                Ok(_) | Err(NoName::Unknown) => return Err(Unknown),
+                Err(NoName::Unset) => continue,
+            }
+            generates |= part.originates_in(resource);
+        }
+        Ok(if generates { targets } else { Vec::new() })
+    }
+
+    fn keys_of(&self, part: &Part, resource: &Resource) -> Result<Vec<String>, Unknown> {
+        let mut keys = Vec::new();
+        for key in &resource.keys {
+            if any(part.keys_unless.get(key).map(|condition| self.holds(condition)))? {
+                continue;
+            }
+            match resource.count.as_ref().filter(|_| key.contains(INDEX)) {
+                None => keys.push(key.clone()),
+                Some(path) => {
+                    let count =
+                        scalar_text(self.values.get(&path.keys())?).and_then(|text| text.parse().ok());
+                    let count: u64 = count.filter(|count| *count <= MOST_INDEXED_KEYS).ok_or(Unknown)?;
+                    keys.extend((0..count).map(|index| key.replace(INDEX, &index.to_string())));
+                }
+            }
+        }
+        Ok(keys)
+    }
+
+    pub fn is_in(&self, versions: Option<&Versions>) -> Truth {
+        versions
+            .map_or(Ok(true), |versions| Ok(versions.contains(self.version.as_ref().map_err(|_| Unknown)?)))
+    }
+
+    fn applies(&self, versions: Option<&Versions>, when: &[Condition], unless: &[Condition]) -> Truth {
+        let needed = when.iter().map(|condition| match self.presume_enabled {
+            true => condition.holds(|path| self.values.get_given(&path.keys())).or(Ok(true)),
+            false => self.holds(condition),
+        });
+        let excluded = unless.iter().map(|condition| not(self.holds(condition)));
+        all([self.is_in(versions)].into_iter().chain(needed).chain(excluded))
+    }
+
+    fn holds(&self, condition: &Condition) -> Truth {
+        condition.holds(|path| self.values.get(&path.keys()))
+    }
+
+    fn placeholder(&self, placeholder: &str) -> Result<Cow<'_, str>, NoName> {
+        let Some(choices) = self.pattern.names.get(placeholder) else { return self.built_in(placeholder) };
+        let mut names = choices.iter().map(|choice| choice.fill(|inner| self.built_in(inner)));
+        names.find(|name| !matches!(name, Err(NoName::Unset))).unwrap_or(Err(NoName::Unset)).map(Cow::Owned)
+    }
+
+    fn built_in(&self, placeholder: &str) -> Result<Cow<'_, str>, NoName> {
+        Ok(match placeholder {
+            "release" => self.release.name?.into(),
+            "namespace" => self.release.namespace?.into(),
+            "chart" => self.name.into(),
+            "name" => self.text("nameOverride")?.unwrap_or(self.name.into()),
+            "fullname" => match self.text("fullnameOverride")? {
+                Some(name) => truncated(name.into_owned(), 63).into(),
+                None => standard_fullname(self.release.name?, &self.built_in("name")?).into(),
+            },
+            path => self.text(path.trim_start_matches('.'))?.ok_or(NoName::Unset)?,
+        })
+    }
+
+    fn text(&self, path: &str) -> Result<Option<Cow<'_, str>>, Unknown> {
+        let value = self.values.get(&split_keys(path))?;
+        is_set(value).then(|| scalar_text(value).ok_or(Unknown)).transpose()
+    }
+}
+
+/// Anything else would be refused by Kubernetes, and has no place in a rule or a message.
+fn is_resource_name(name: &str) -> bool {
+    (1..=253).contains(&name.len()) && name.chars().all(|c| c.is_ascii_alphanumeric() || "-.:_".contains(c))
+}

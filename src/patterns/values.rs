@@ -1,0 +1,169 @@
+//! A chart's values, looked up through Helm's layers without merging them.
+
+use std::borrow::Cow;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::format::Defaults;
+use crate::text::quoted;
+
+/// Starts text that an ApplicationSet or the chart's `tpl` will replace.
+pub const TEMPLATE_MARK: &str = "{{";
+
+/// The answer depends on something that the Application does not show.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Unknown;
+
+/// The dotted path of a Helm value. Write `\.` for a dot inside a key.
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Eq, PartialOrd, Ord)]
+#[serde(try_from = "String")]
+#[schemars(with = "String")]
+pub struct ValuePath(Box<str>);
+
+impl TryFrom<String> for ValuePath {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let odd = |c: char| c.is_whitespace() || "[]{}()!=&|,\"'".contains(c);
+        if text.contains(odd) || split_keys(&text).iter().any(|key| key.is_empty()) {
+            return Err(format!("{} is not the path of a value, such as `auth.password`", quoted(&text)));
+        }
+        Ok(Self(text.into()))
+    }
+}
+
+impl ValuePath {
+    pub fn keys(&self) -> Vec<Cow<'_, str>> {
+        split_keys(&self.0)
+    }
+}
+
+/// Splits at the dots that no backslash escapes.
+pub fn split_keys(path: &str) -> Vec<Cow<'_, str>> {
+    if !path.contains('\\') {
+        return path.split('.').map(Cow::Borrowed).collect();
+    }
+    let mut keys = Vec::new();
+    let mut key = String::new();
+    let mut chars = path.chars();
+    while let Some(c) = chars.next() {
+        match c {
+            '\\' => key.extend(chars.next()),
+            '.' => keys.push(Cow::Owned(std::mem::take(&mut key))),
+            _ => key.push(c),
+        }
+    }
+    keys.push(Cow::Owned(key));
+    keys
+}
+
+/// What one chart sees as `.Values`.
+#[derive(Clone, Copy)]
+pub struct Values<'a> {
+    given: Given<'a>,
+    /// In order of precedence.
+    defaults: &'a [&'a Defaults],
+}
+
+#[derive(Clone, Copy)]
+enum Given<'a> {
+    /// The user's values, in order of precedence.
+    Layers(&'a [&'a Value]),
+    /// The parent chart's values under a key, and its globals.
+    Parent(&'a Values<'a>, &'a str),
+}
+
+impl<'a> Values<'a> {
+    pub fn new(layers: &'a [&'a Value], defaults: &'a [&'a Defaults]) -> Self {
+        Self { given: Given::Layers(layers), defaults }
+    }
+
+    pub fn of_subchart(parent: &'a Values<'a>, key: &'a str, defaults: &'a [&'a Defaults]) -> Self {
+        Self { given: Given::Parent(parent, key), defaults }
+    }
+
+    /// Null for a value that is unset.
+    pub fn get(&self, keys: &[Cow<'_, str>]) -> Result<&'a Value, Unknown> {
+        Ok(self.find(keys)?.unwrap_or(&Value::Null))
+    }
+
+    /// As `get`, where a file that we cannot read may set whatever the visible values leave out.
+    pub fn get_given(&self, keys: &[Cow<'_, str>]) -> Result<&'a Value, Unknown> {
+        self.find_given(keys)?.ok_or(Unknown)
+    }
+
+    fn find(&self, keys: &[Cow<'_, str>]) -> Result<Option<&'a Value>, Unknown> {
+        let default = || {
+            let mut all = self.defaults.iter().copied().flatten();
+            all.find(|(path, _)| is_path(path, keys)).map(|(_, value)| value)
+        };
+        Ok(self.find_given(keys)?.or_else(default))
+    }
+
+    fn find_given(&self, keys: &[Cow<'_, str>]) -> Result<Option<&'a Value>, Unknown> {
+        match self.given {
+            Given::Layers(layers) => {
+                layers.iter().find_map(|layer| descend(layer, keys).transpose()).transpose()
+            }
+            Given::Parent(parent, key) => {
+                if keys.first().is_some_and(|first| first == "global")
+                    && let Some(value) = parent.find(keys)?
+                {
+                    return Ok(Some(value));
+                }
+                parent.find(&[&[Cow::Borrowed(key)], keys].concat())
+            }
+        }
+    }
+}
+
+fn is_path(path: &ValuePath, keys: &[Cow<'_, str>]) -> bool {
+    if path.0.contains('\\') {
+        path.keys() == keys
+    } else {
+        path.0.split('.').eq(keys.iter().map(Cow::as_ref))
+    }
+}
+
+/// `None` leaves the answer to the next layer. A null on the way deletes what the later layers hold.
+fn descend<'a>(layer: &'a Value, keys: &[Cow<'_, str>]) -> Result<Option<&'a Value>, Unknown> {
+    let mut value = layer;
+    for key in keys {
+        let Value::Object(map) = value else {
+            return if is_templated(value) { Err(Unknown) } else { Ok(Some(&Value::Null)) };
+        };
+        match map.get(key.as_ref()) {
+            Some(inner) => value = inner,
+            None if map.keys().any(|key| key.contains(TEMPLATE_MARK)) => return Err(Unknown),
+            None => return Ok(None),
+        }
+    }
+    if is_templated(value) { Err(Unknown) } else { Ok(Some(value)) }
+}
+
+fn is_templated(value: &Value) -> bool {
+    value.as_str().is_some_and(|text| text.contains(TEMPLATE_MARK))
+}
+
+/// As `if` in a Go template: the string "false" is set.
+pub fn is_set(value: &Value) -> bool {
+    match value {
+        Value::Null => false,
+        Value::Bool(flag) => *flag,
+        Value::Number(number) => number.as_f64() != Some(0.0),
+        Value::String(text) => !text.is_empty(),
+        Value::Array(items) => !items.is_empty(),
+        Value::Object(map) => !map.is_empty(),
+    }
+}
+
+/// A scalar as a template prints it.
+pub fn scalar_text(value: &Value) -> Option<Cow<'_, str>> {
+    match value {
+        Value::String(text) => Some(Cow::Borrowed(text)),
+        Value::Array(_) | Value::Object(_) => None,
+        other => Some(Cow::Owned(other.to_string())),
+    }
+}
