@@ -12,8 +12,8 @@ pub struct AppSummary {
     pub destination: Destination,
     /// What its annotation says; `None` leaves the choice to the controller's flag.
     pub server_side_diff: Option<bool>,
-    /// Its diff includes what mutating webhooks change.
-    pub diffs_mutations: bool,
+    /// The revisions that it is syncing to or was last compared with, from its status.
+    pub revisions: Vec<String>,
 }
 
 impl From<&Application> for AppSummary {
@@ -31,7 +31,7 @@ impl From<&Application> for AppSummary {
             } else {
                 compares("ServerSideDiff=true").then_some(true)
             },
-            diffs_mutations: compares("IncludeMutationWebhook=true"),
+            revisions: Vec::new(),
         }
     }
 }

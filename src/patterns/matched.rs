@@ -3,6 +3,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::argo::ResourceId;
+
 #[derive(Clone, Copy, Debug, Deserialize, schemars::JsonSchema, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Tier {
@@ -77,10 +79,44 @@ pub struct Match {
 pub struct Prediction {
     /// Predicted and requested matches, in a fixed order.
     pub matches: Vec<Match>,
+    /// Every pattern that was predicted or requested, even if the values switch all of it off.
+    pub evaluated: Vec<String>,
     /// Known charts whose values we cannot see, by pattern id, unless the annotation requests them.
     pub hidden: Vec<String>,
     /// Ids in the annotation that name no pattern.
     pub unknown: Vec<String>,
     /// The annotation says `none`.
     pub declined: bool,
+}
+
+impl Tier {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Freeze => "freeze",
+            Self::Quiet => "quiet",
+            Self::Protect => "protect",
+            Self::Advise => "advise",
+        }
+    }
+}
+
+impl Target {
+    /// Values can move a chart to another namespace, so only group, kind and name count.
+    pub fn is(&self, resource: &ResourceId) -> bool {
+        self.name == resource.name && self.kind == resource.kind && self.group == resource.group
+    }
+
+    pub fn is_secret(&self) -> bool {
+        self.group.is_empty() && self.kind == "Secret"
+    }
+}
+
+impl Match {
+    pub fn holds(&self, holds: Holds) -> bool {
+        self.targets.iter().any(|target| target.holds == holds)
+    }
+
+    pub fn includes(&self, resource: &ResourceId) -> bool {
+        self.targets.iter().any(|target| target.is(resource))
+    }
 }
