@@ -1,12 +1,14 @@
 //! `ignoreDifferences` rules and the resources that they select.
 
 pub mod jq;
+pub mod kinds;
+pub mod lists;
 mod path;
 pub mod pointer;
 
 use serde::{Deserialize, Serialize};
 
-pub use path::{IgnorePath, Reading, Route, Step, Syntax};
+pub use path::{IgnorePath, Reading, Route, Step, Syntax, spell};
 
 use super::glob;
 
@@ -39,6 +41,11 @@ impl IgnoreRule {
 
     pub fn selects_kind(&self, group: &str, kind: &str) -> bool {
         glob::matches(&self.kind, kind) && glob::matches(&self.group, group)
+    }
+
+    /// The built-in kind that the rule names outright.
+    pub fn built_in(&self) -> Option<&'static kinds::BuiltIn> {
+        kinds::find(&self.group, &self.kind)
     }
 
     /// The pointers, then the jq expressions.

@@ -47,6 +47,8 @@ pub struct Route<'a> {
     pub steps: Vec<Step<'a>>,
     /// A filter, or a run-time error, may spare some of those fields.
     pub conditional: bool,
+    /// A filter picks among the values at the very end, as in `.a[] | select(.b)`.
+    pub ends_in_filter: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -99,7 +101,19 @@ impl<'a> IgnorePath<'a> {
     }
 }
 
-impl Route<'_> {
+impl<'a> Route<'a> {
+    pub fn new(steps: Vec<Step<'a>>) -> Self {
+        Self { steps, ..Self::default() }
+    }
+
+    /// The steps without a final `[]`: to ignore every element is to ignore the list.
+    pub fn trunk(&self) -> &[Step<'a>] {
+        match &self.steps[..] {
+            [trunk @ .., Step::Each { .. }] if !self.ends_in_filter => trunk,
+            steps => steps,
+        }
+    }
+
     pub fn starts_with(&self, keys: &[&str]) -> bool {
         keys.len() <= self.steps.len()
             && self.steps.iter().zip(keys).all(|(step, key)| step.key() == Some(key))
@@ -141,6 +155,21 @@ impl Step<'_> {
             || self.key().is_some_and(|key| other.key() == Some(key))
             || self.index().is_some_and(|index| other.index() == Some(index))
     }
+}
+
+/// The steps as a jq path, for messages.
+pub fn spell(steps: &[Step]) -> String {
+    let is_word = |key: &str| {
+        key.starts_with(|c: char| c.is_ascii_alphabetic()) && key.bytes().all(|b| b.is_ascii_alphanumeric())
+    };
+    let spell_step = |step: &Step| match step {
+        Step::Key(key) if is_word(key) => format!(".{key}"),
+        Step::Key(key) => format!(".{}", serde_json::Value::from(&**key)),
+        Step::Number(digits) => format!("[{digits}]"),
+        Step::Index(index) => format!("[{index}]"),
+        Step::Slice | Step::Each { .. } => "[]".to_owned(),
+    };
+    steps.iter().map(spell_step).collect()
 }
 
 #[cfg(test)]

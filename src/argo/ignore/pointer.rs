@@ -9,7 +9,7 @@ pub(super) fn read(text: &str) -> Reading<'_> {
     let Some((_, segments)) = text.split_once('/').filter(|_| !text.ends_with('/')) else {
         return Reading::Routes(Vec::new());
     };
-    Reading::Routes(vec![Route { steps: segments.split('/').map(step).collect(), conditional: false }])
+    Reading::Routes(vec![Route::new(segments.split('/').map(step).collect())])
 }
 
 fn step(segment: &str) -> Step<'_> {
@@ -20,6 +20,44 @@ fn step(segment: &str) -> Step<'_> {
     } else {
         Step::Key(Cow::Borrowed(segment))
     }
+}
+
+/// A sign, whatever the kind of resource, that a pointer does not lead where its author meant it to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flaw {
+    NoLeadingSlash,
+    /// A slash or a space at the end.
+    LooseEnd,
+    /// A `*` or `-` segment, which is only ever a literal key.
+    Wildcard,
+    /// jq's dots or brackets.
+    JqSyntax,
+    /// Segments beneath a label or annotation, whose value is a string.
+    UnescapedSlash,
+}
+
+pub fn flaw(text: &str) -> Option<Flaw> {
+    let Some(("" | "#", rest)) = text.trim_start().split_once('/') else { return Some(Flaw::NoLeadingSlash) };
+    if text.ends_with(['/', ' ']) {
+        return Some(Flaw::LooseEnd);
+    }
+    if rest.split('/').any(|segment| matches!(segment, "*" | "-")) {
+        return Some(Flaw::Wildcard);
+    }
+    // The last segment may be a map key, which can hold anything.
+    let mut inner = rest.rsplit('/').skip(1);
+    if rest.split('/').next().is_some_and(|first| first.contains(['.', '[']))
+        || inner.any(|s| s.ends_with(']'))
+    {
+        return Some(Flaw::JqSyntax);
+    }
+    metadata_key(text).filter(|(_, key)| key.contains('/')).map(|_| Flaw::UnescapedSlash)
+}
+
+/// Splits a pointer into a map of labels or annotations and what follows it.
+pub fn metadata_key(text: &str) -> Option<(&str, &str)> {
+    let mut maps = ["/metadata/annotations/", "/metadata/labels/"].into_iter();
+    maps.find_map(|map| text.find(map).map(|start| text.split_at(start + map.len())))
 }
 
 /// A map key as a pointer segment.
@@ -50,6 +88,25 @@ mod tests {
         let expected = [Step::Key("a/b".into()), Step::Key("~1".into()), Step::Key("~x".into())];
         assert_eq!(steps("/a~1b/~01/~x").unwrap(), expected);
         assert_eq!(escape("~1/"), "~01~1");
+    }
+
+    #[test]
+    fn flaws_are_told_from_odd_pointers_that_work() {
+        for (text, expected) in [
+            ("spec/replicas", Some(Flaw::NoLeadingSlash)),
+            (".spec.replicas", Some(Flaw::NoLeadingSlash)),
+            ("/spec/replicas ", Some(Flaw::LooseEnd)),
+            ("/webhooks/*/name", Some(Flaw::Wildcard)),
+            ("/spec.replicas", Some(Flaw::JqSyntax)),
+            ("/webhooks[0]/name", Some(Flaw::JqSyntax)),
+            ("/spec/template/metadata/annotations/checksum/config", Some(Flaw::UnescapedSlash)),
+            ("/metadata/annotations/checksum~1config", None),
+            ("#/spec/replicas", None),
+            (" /spec/replicas", None),
+            ("/data/a.b[0]", None),
+        ] {
+            assert_eq!(flaw(text), expected, "{text}");
+        }
     }
 
     #[test]

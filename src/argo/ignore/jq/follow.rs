@@ -69,7 +69,7 @@ fn routes(term: &Term<&str>) -> Routes {
         Term::Call("first", arguments) if arguments.is_empty() => Ok(single(Step::Index(0))),
         Term::Call("last", arguments) if arguments.is_empty() => Ok(single(Step::Index(-1))),
         Term::Call(name, _) if FILTERS.contains(name) => {
-            Ok(vec![Route { steps: Vec::new(), conditional: true }])
+            Ok(vec![Route { steps: Vec::new(), conditional: true, ends_in_filter: true }])
         }
         Term::Call(name, _) if COMPUTED.contains(name) => Err(Stop::NotAPath),
         Term::Num(_) | Term::Str(..) | Term::Arr(_) | Term::Obj(_) | Term::Neg(_) => Err(Stop::NotAPath),
@@ -111,7 +111,7 @@ fn literal(parts: &[StrPart<&str, Term<&str>>]) -> Option<String> {
 }
 
 fn single(step: Step<'static>) -> Vec<Route<'static>> {
-    vec![Route { steps: vec![step], conditional: false }]
+    vec![Route::new(vec![step])]
 }
 
 /// The data decides which branch is taken, so one that is not a path may never matter.
@@ -120,7 +120,10 @@ fn one_of<'t>(branches: impl IntoIterator<Item = &'t Term<&'t str>>) -> Routes {
     for branch in branches {
         all = union(all, routes(branch).map_err(|_| Stop::Unfollowed)?)?;
     }
-    all.iter_mut().for_each(|route| route.conditional = true);
+    for route in &mut all {
+        route.conditional = true;
+        route.ends_in_filter |= route.steps.is_empty();
+    }
     Ok(all)
 }
 
@@ -145,4 +148,5 @@ fn extend(head: &mut Route<'static>, tail: &Route<'static>) {
         && tail.steps.first().is_some_and(|step| step.key().is_none());
     head.steps.extend(tail.steps.iter().skip(usize::from(picks_from_slice)).cloned());
     head.conditional |= tail.conditional;
+    head.ends_in_filter = tail.ends_in_filter || (head.ends_in_filter && tail.steps.is_empty());
 }

@@ -28,7 +28,7 @@ pub enum Cause {
 
 pub(super) fn read(text: &str) -> Reading<'_> {
     let mut reading = match plain::steps(text) {
-        Some(steps) => Reading::Routes(vec![Route { steps, conditional: false }]),
+        Some(steps) => Reading::Routes(vec![Route::new(steps)]),
         None => read_in_full(text),
     };
     if let Reading::Routes(routes) = &mut reading

@@ -87,7 +87,7 @@ proptest! {
         text in r#"\.(a|"b.c")(\.a1|\._|\.and|\."x/y"|\["k\]"\]|\[\]|\[07\]|\?|\.|\[|"|-|0){0,6}"#
     ) {
         if let Some(steps) = plain::steps(&text) {
-            prop_assert_eq!(read_in_full(&text), Reading::Routes(vec![Route { steps, conditional: false }]));
+            prop_assert_eq!(read_in_full(&text), Reading::Routes(vec![Route::new(steps)]));
         }
     }
 }

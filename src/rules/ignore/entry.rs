@@ -1,0 +1,99 @@
+//! The entries of `ignoreDifferences` and their paths, each with its place in the reviewed object.
+
+use crate::argo::IgnoreRule;
+use crate::argo::ignore::{IgnorePath, Syntax};
+use crate::rules::{App, FieldPath, Set};
+use crate::text::quoted;
+
+#[derive(Clone, Copy)]
+pub(super) struct Entry<'a> {
+    pub rule: &'a IgnoreRule,
+    app: &'a App<'a>,
+    index: usize,
+}
+
+pub(super) fn entries<'a>(app: &'a App) -> impl Iterator<Item = Entry<'a>> {
+    app.spec.ignore_rules().iter().enumerate().map(move |(index, rule)| Entry { rule, app, index })
+}
+
+impl<'a> Entry<'a> {
+    pub fn place(self) -> FieldPath {
+        self.app.path("spec.ignoreDifferences").index(self.index)
+    }
+
+    pub fn place_of(self, index: usize, path: &IgnorePath) -> FieldPath {
+        self.place().field(path.syntax.field()).index(index)
+    }
+
+    /// Whether we know the group and kind, which a generator may fill in.
+    pub fn has_fixed_kind(self) -> bool {
+        !self.app.is_templated(&self.rule.group) && !self.app.is_templated(&self.rule.kind)
+    }
+
+    /// The pointers that no generator fills in, with their indexes.
+    pub fn pointers(self) -> impl Iterator<Item = (usize, IgnorePath<'a>)> {
+        self.read(&self.rule.json_pointers, IgnorePath::pointer)
+    }
+
+    pub fn expressions(self) -> impl Iterator<Item = (usize, IgnorePath<'a>)> {
+        self.read(&self.rule.jq_path_expressions, IgnorePath::jq)
+    }
+
+    pub fn paths(self) -> impl Iterator<Item = (usize, IgnorePath<'a>)> {
+        self.pointers().chain(self.expressions())
+    }
+
+    fn read(
+        self,
+        texts: &'a [String],
+        parse: fn(&'a str) -> IgnorePath<'a>,
+    ) -> impl Iterator<Item = (usize, IgnorePath<'a>)> {
+        let fixed = texts.iter().enumerate().filter(move |(_, text)| !self.app.is_templated(text));
+        fixed.map(move |(index, text)| (index, parse(text)))
+    }
+}
+
+/// A path of `ignoreApplicationDifferences`.
+pub(super) struct SetPath<'a> {
+    pub path: IgnorePath<'a>,
+    entry: usize,
+    index: usize,
+}
+
+pub(super) fn set_paths<'a>(set: &Set<'a>) -> impl Iterator<Item = SetPath<'a>> {
+    set.set.spec.ignore_application_differences.iter().enumerate().flat_map(|(entry, fields)| {
+        let pointers = fields.json_pointers.iter().map(|text| IgnorePath::pointer(text)).enumerate();
+        let expressions = fields.jq_path_expressions.iter().map(|text| IgnorePath::jq(text)).enumerate();
+        pointers.chain(expressions).map(move |(index, path)| SetPath { path, entry, index })
+    })
+}
+
+impl SetPath<'_> {
+    pub fn place(&self) -> FieldPath {
+        let entry = FieldPath::new("spec.ignoreApplicationDifferences").index(self.entry);
+        entry.field(self.path.syntax.field()).index(self.index)
+    }
+}
+
+/// A finding's value: it changes with the selector, but not when the entry moves in the list.
+pub(super) fn selector_value(rule: &IgnoreRule) -> String {
+    format!("{:?}", [&rule.group, &rule.kind, &rule.namespace, &rule.name])
+}
+
+pub(super) fn path_value(rule: &IgnoreRule, path: &IgnorePath) -> String {
+    format!(
+        "{} {} {}",
+        selector_value(rule),
+        if path.syntax == Syntax::Jq { "jq" } else { "pointer" },
+        path.text
+    )
+}
+
+/// The selected resources, for a message.
+pub(super) fn resources(rule: &IgnoreRule) -> String {
+    match (rule.kind.as_str(), rule.name.as_str()) {
+        ("*", "") => "every resource that the rule selects".to_owned(),
+        (kind, "") => format!("every {}", quoted(kind)),
+        (kind, name) => quoted(&format!("{kind}/{name}")),
+    }
+}

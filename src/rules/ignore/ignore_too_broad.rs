@@ -1,0 +1,52 @@
+use super::entry::{entries, path_value, resources};
+use crate::rules::{App, Check, Findings, Rule, Severity};
+use crate::text::quoted;
+
+pub static RULE: Rule = Rule {
+    id: "ignore-too-broad",
+    default: Severity::Warn,
+    summary: "An ignore rule covers all of spec, so changes in Git go unnoticed",
+    explanation: "\
+With all of `spec` ignored, a change in Git leaves the Application Synced and starts no automated sync. With \
+`RespectIgnoreDifferences=true`, no sync applies it either. Name the fields that differ.
+
+This is legitimate for a resource that Git only creates and something else then owns.",
+    bad: application!(
+        "
+  ignoreDifferences:
+    - group: apps
+      kind: Deployment
+      jsonPointers:
+        - /spec
+"
+    ),
+    good: application!(
+        "
+  ignoreDifferences:
+    - group: apps
+      kind: Deployment
+      jsonPointers:
+        - /spec/replicas
+"
+    ),
+    checks: &[Check::App(check)],
+};
+
+fn check(app: &App, findings: &mut Findings) {
+    for entry in entries(app) {
+        for (index, path) in entry.paths() {
+            if path.routes().iter().any(|route| route.trunk().len() == 1 && route.starts_with(&["spec"])) {
+                findings.add(
+                    entry.place_of(index, &path),
+                    path_value(entry.rule, &path),
+                    format!(
+                        "{} ignores the whole spec of {}, so the app stays Synced when Git changes it",
+                        quoted(path.text),
+                        resources(entry.rule)
+                    ),
+                    "ignore only the fields that differ",
+                );
+            }
+        }
+    }
+}
