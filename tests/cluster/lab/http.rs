@@ -88,7 +88,9 @@ impl Endpoint {
     pub fn tls(address: SocketAddr, name: &str, ca_pem: &[u8]) -> Self {
         let mut roots = rustls::RootCertStore::empty();
         roots.add_parsable_certificates(CertificateDer::pem_slice_iter(ca_pem).flatten());
-        let mut config = rustls::ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
+        #[expect(deprecated, reason = "ring lacks post-quantum key exchange, which loopback does not need")]
+        let builder = rustls::ClientConfig::builder();
+        let mut config = builder.with_root_certificates(roots).with_no_client_auth();
         config.resumption = rustls::client::Resumption::disabled();
         Self { address, tls: Some((Arc::new(config).into(), name.to_owned().try_into().unwrap())) }
     }

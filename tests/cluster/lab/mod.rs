@@ -2,6 +2,7 @@
 //!
 //! ```ignore
 //! let lab = Lab::with_argocd();
+//! let syncguard = lab.install(json!({"failurePolicy": "Fail"}));
 //! lab.commit_object("demo/settings.yaml", &config_map);
 //! lab.apply(&lab.app("demo"));
 //! lab.sync("demo");
@@ -15,15 +16,20 @@
 mod api;
 mod app;
 mod argocd;
+mod balancer;
 mod charts;
 mod git;
 pub mod http;
+mod installation;
 mod kubectl;
 mod kubernetes;
+mod metrics;
 pub mod pki;
+mod replica;
 mod sandbox;
 pub mod tools;
 mod wait;
+mod webhooks;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock};
@@ -31,9 +37,13 @@ use std::sync::{Mutex, OnceLock};
 pub use api::{Api, items};
 pub use app::App;
 pub use argocd::{APPSET_CONTROLLER, ARGOCD_SERVER, ArgoCd, CONTROLLER};
+pub use installation::{SYNCGUARD, Syncguard};
 pub use kubectl::Kubectl;
+pub use metrics::Metrics;
+pub use replica::Replica;
 pub use sandbox::{Outcome, Process, Sandbox, run};
 pub use wait::{wait_for, wait_for_within, wait_until};
+pub use webhooks::{DELETE_VALIDATOR, MUTATOR, VALIDATOR, decode};
 
 /// The namespace of Argo CD and of the lab's Applications.
 pub const ARGOCD: &str = "argocd";

@@ -1,0 +1,89 @@
+{{- define "syncguard.name" -}}
+{{- $release := ternary .Release.Name (print .Release.Name "-syncguard") (contains "syncguard" .Release.Name) -}}
+{{- .Values.fullnameOverride | default $release | trunc 63 | trimSuffix "-" -}}
+{{- end }}
+
+{{- define "syncguard.selector" -}}
+app.kubernetes.io/name: syncguard
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "syncguard.labels" -}}
+{{ include "syncguard.selector" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+{{- end }}
+
+{{/* The metadata of a resource in the release's namespace. */}}
+{{- define "syncguard.metadata" -}}
+name: {{ include "syncguard.name" . }}
+namespace: {{ .Release.Namespace | quote }}
+labels:
+  {{- include "syncguard.labels" . | nindent 2 }}
+{{- end }}
+
+{{- define "syncguard.argocdNamespace" -}}
+{{- (.Values.config.argocd).namespace | default "argocd" -}}
+{{- end }}
+
+{{/* The Secret that the pods mount; nothing when syncguard manages its own certificate. */}}
+{{- define "syncguard.tlsSecret" -}}
+{{- if eq .Values.tls.mode "certManager" -}}
+{{- include "syncguard.name" . }}-tls
+{{- else if eq .Values.tls.mode "secret" -}}
+{{- required "tls.mode is secret, so tls.secret.name must name the Secret" .Values.tls.secret.name -}}
+{{- end -}}
+{{- end }}
+
+{{- define "syncguard.webhookMetadata" -}}
+name: {{ include "syncguard.name" . }}
+labels:
+  {{- include "syncguard.labels" . | nindent 2 }}
+annotations:
+  {{- /* A later wave, so that Argo CD waits for a ready pod before the API server calls one. */}}
+  {{- $annotations := dict "argocd.argoproj.io/sync-wave" "1" }}
+  {{- if eq .Values.tls.mode "certManager" }}
+  {{- $_ := set $annotations "cert-manager.io/inject-ca-from" (print .Release.Namespace "/" (include "syncguard.name" .)) }}
+  {{- end }}
+  {{- mergeOverwrite $annotations .Values.webhookAnnotations | toYaml | nindent 2 }}
+{{- end }}
+
+{{/*
+What every webhook entry has; takes the root context and a URL path.
+There is no caBundle key unless the user gives one: even an empty one would show as drift.
+*/}}
+{{- define "syncguard.webhook" -}}
+{{- $root := first . -}}
+admissionReviewVersions: [v1]
+sideEffects: NoneOnDryRun
+timeoutSeconds: {{ $root.Values.timeoutSeconds }}
+clientConfig:
+  service:
+    name: {{ include "syncguard.name" $root }}
+    namespace: {{ $root.Release.Namespace | quote }}
+    port: {{ $root.Values.service.port }}
+    path: {{ last . }}
+  {{- if and (eq $root.Values.tls.mode "secret") $root.Values.tls.secret.caBundle }}
+  caBundle: {{ b64enc $root.Values.tls.secret.caBundle }}
+  {{- end }}
+{{- end }}
+
+{{/* A binding of the ServiceAccount; takes the root context, the role's kind, its name and its namespace. */}}
+{{- define "syncguard.binding" -}}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ .kind }}Binding
+metadata:
+  name: {{ .name }}
+  {{- with .namespace }}
+  namespace: {{ quote . }}
+  {{- end }}
+  labels:
+    {{- include "syncguard.labels" .root | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: {{ .kind }}
+  name: {{ .name }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ include "syncguard.name" .root }}
+    namespace: {{ .root.Release.Namespace | quote }}
+{{- end }}

@@ -1,0 +1,13 @@
+{{- if .Values.podDisruptionBudget.enabled }}
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  {{- include "syncguard.metadata" . | nindent 2 }}
+spec:
+  maxUnavailable: 1
+  # A broken pod must not hold up a node's drain.
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      {{- include "syncguard.selector" . | nindent 6 }}
+{{- end }}

@@ -1,0 +1,113 @@
+image:
+  # No image is published: build the Dockerfile and name your copy here.
+  repository: localhost/syncguard
+  # The chart's appVersion if empty.
+  tag: ""
+  # Takes the place of the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+replicas: 2
+
+# The policy file. Running pods reload it. The chart itself reads argocd.namespace and argocd.controllerAccount.
+config:
+  version: 1
+  argocd:
+    namespace: argocd
+
+# What happens to a spec change while no replica answers: Ignore admits it unchecked, Fail refuses it.
+# The mutating webhook always fails open.
+failurePolicy: Ignore
+timeoutSeconds: 5
+
+# The Application that installs this chart. It is never validated, so it can mend an outage.
+selfApplication:
+  name: syncguard
+  # Argo CD's namespace if empty.
+  namespace: ""
+
+# Argo CD's ServiceAccounts that start syncs, besides the application controller's.
+argocdServiceAccounts:
+  - argocd-server
+  - argocd-applicationset-controller
+
+rbac:
+  # Lets syncguard repair existing Applications and renew frozen certificates.
+  patchApplications: true
+
+tls:
+  # managed: syncguard keeps a CA in a Secret and rotates it. certManager and secret: it reads files.
+  mode: managed
+  managed:
+    # The binary's defaults if empty.
+    caLifetime: ""
+    leafLifetime: ""
+    caSettle: ""
+  certManager:
+    # An issuer that fills in ca.crt. If empty, the chart makes a CA issuer of its own.
+    issuerRef: {}
+  secret:
+    # A kubernetes.io/tls Secret with a certificate for NAME.NAMESPACE.svc.
+    name: ""
+    # Its CA as PEM. Leave it empty if something else injects the bundle.
+    caBundle: ""
+  # As PEM. If set, only clients with a certificate from this CA are served.
+  clientCA: ""
+
+service:
+  port: 443
+# The container's.
+ports:
+  webhook: 8443
+  probes: 8080
+# For API servers that cannot reach the pod network.
+hostNetwork: false
+
+# How long a terminating pod goes on serving while it is taken out of the Service.
+drainDelay: 5s
+terminationGracePeriodSeconds: 30
+
+resources:
+  requests:
+    cpu: 20m
+    memory: 64Mi
+  limits:
+    memory: 256Mi
+
+podDisruptionBudget:
+  enabled: true
+
+networkPolicy:
+  enabled: false
+  # NetworkPolicy peers that may reach the webhook port: the API servers. Anyone if empty.
+  webhookFrom: []
+  # Peers that may read the metrics. Anyone if empty.
+  metricsFrom: []
+
+# These two need the Prometheus operator.
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+prometheusRule:
+  enabled: false
+  labels: {}
+
+# The name of every resource. If empty, the release's name, with "-syncguard" unless it has that already.
+fullnameOverride: ""
+webhookAnnotations: {}
+podAnnotations: {}
+podLabels: {}
+podSecurityContext:
+  runAsNonRoot: true
+  seccompProfile:
+    type: RuntimeDefault
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+# If empty, replicas prefer different nodes.
+affinity: {}
+topologySpreadConstraints: []
+extraArgs: []
+extraEnv: []

@@ -1,0 +1,404 @@
+# Generated from deploy/chart by `make manifests`. Do not edit.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: syncguard
+  labels:
+    pod-security.kubernetes.io/enforce: restricted
+---
+# Source: syncguard/templates/disruption-budget.yaml
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: syncguard
+  namespace: "syncguard"
+  labels:
+    app.kubernetes.io/name: syncguard
+    app.kubernetes.io/instance: "syncguard"
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  maxUnavailable: 1
+  # A broken pod must not hold up a node's drain.
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: syncguard
+      app.kubernetes.io/instance: "syncguard"
+---
+# Source: syncguard/templates/rbac.yaml
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: syncguard
+  namespace: "syncguard"
+  labels:
+    app.kubernetes.io/name: syncguard
+    app.kubernetes.io/instance: "syncguard"
+    app.kubernetes.io/version: "0.1.0"
+---
+# Source: syncguard/templates/configmap.yaml
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: syncguard
+  namespace: "syncguard"
+  labels:
+    app.kubernetes.io/name: syncguard
+    app.kubernetes.io/instance: "syncguard"
+    app.kubernetes.io/version: "0.1.0"
+data:
+  policy.yaml: |
+    argocd:
+      namespace: argocd
+    version: 1
+---
+# Source: syncguard/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: syncguard
+  labels:
+    app.kubernetes.io/name: syncguard
+    app.kubernetes.io/instance: "syncguard"
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [argoproj.io]
+    resources: [applications, applicationsets, appprojects]
+    verbs: [get, list, watch]
+  - apiGroups: [argoproj.io]
+    resources: [applications]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    resourceNames: [syncguard]
+    verbs: [get, list, watch, patch]
+---
+# Source: syncguard/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: syncguard
+  labels:
+    app.kubernetes.io/name: syncguard
+    app.kubernetes.io/instance: "syncguard"
+    app.kubernetes.io/version: "0.1.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: syncguard
+subjects:
+  - kind: ServiceAccount
+    name: syncguard
+    namespace: "syncguard"
+---
+# Source: syncguard/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: syncguard-settings
+  namespace: "argocd"
+  labels:
+    app.kubernetes.io/name: syncguard
+    app.kubernetes.io/instance: "syncguard"
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [argocd-cm]
+    verbs: [get, list, watch]
+---
+# Source: syncguard/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: syncguard
+  namespace: "syncguard"
+  labels:
+    app.kubernetes.io/name: syncguard
+    app.kubernetes.io/instance: "syncguard"
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  # The Secret is created by server-side apply, so even `create` can be limited to one name.
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [syncguard-ca]
+    verbs: [get, list, watch, create, patch, update]
+---
+# Source: syncguard/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: syncguard-settings
+  namespace: "argocd"
+  labels:
+    app.kubernetes.io/name: syncguard
+    app.kubernetes.io/instance: "syncguard"
+    app.kubernetes.io/version: "0.1.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: syncguard-settings
+subjects:
+  - kind: ServiceAccount
+    name: syncguard
+    namespace: "syncguard"
+---
+# Source: syncguard/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: syncguard
+  namespace: "syncguard"
+  labels:
+    app.kubernetes.io/name: syncguard
+    app.kubernetes.io/instance: "syncguard"
+    app.kubernetes.io/version: "0.1.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: syncguard
+subjects:
+  - kind: ServiceAccount
+    name: syncguard
+    namespace: "syncguard"
+---
+# Source: syncguard/templates/service.yaml
+apiVersion: v1
+kind: Service
+metadata:
+  name: syncguard
+  namespace: "syncguard"
+  labels:
+    app.kubernetes.io/name: syncguard
+    app.kubernetes.io/instance: "syncguard"
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  selector:
+    app.kubernetes.io/name: syncguard
+    app.kubernetes.io/instance: "syncguard"
+  ports:
+    - name: webhook
+      port: 443
+      targetPort: webhook
+    - name: metrics
+      port: 8080
+      targetPort: probes
+---
+# Source: syncguard/templates/deployment.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: syncguard
+  namespace: "syncguard"
+  labels:
+    app.kubernetes.io/name: syncguard
+    app.kubernetes.io/instance: "syncguard"
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  replicas: 2
+  strategy:
+    type: RollingUpdate
+    rollingUpdate:
+      maxUnavailable: 0
+      maxSurge: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: syncguard
+      app.kubernetes.io/instance: "syncguard"
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/instance: syncguard
+        app.kubernetes.io/name: syncguard
+        app.kubernetes.io/version: 0.1.0
+      annotations:
+        checksum/startup: 2c94c18e8404a2466e8438cc5cb1edaa57d9da1b8be47a7f54df928ca3ed560d
+    spec:
+      serviceAccountName: syncguard
+      enableServiceLinks: false
+      terminationGracePeriodSeconds: 30
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 100
+              podAffinityTerm:
+                topologyKey: kubernetes.io/hostname
+                labelSelector:
+                  matchLabels:
+                    app.kubernetes.io/name: syncguard
+                    app.kubernetes.io/instance: "syncguard"
+      containers:
+        - name: syncguard
+          image: "localhost/syncguard:0.1.0"
+          imagePullPolicy: IfNotPresent
+          args:
+            - serve
+            - --name=syncguard
+            - --namespace=syncguard
+            - --config=/etc/syncguard/policy.yaml
+            - --listen=$(POD_IP):8443
+            - --probe-listen=$(POD_IP):8080
+            - --drain-delay=5s
+          env:
+            - name: POD_IP
+              valueFrom:
+                fieldRef:
+                  fieldPath: status.podIP
+          ports:
+            - name: webhook
+              containerPort: 8443
+            - name: probes
+              containerPort: 8080
+          readinessProbe:
+            httpGet:
+              path: /readyz
+              port: probes
+            periodSeconds: 2
+            timeoutSeconds: 2
+          livenessProbe:
+            httpGet:
+              path: /healthz
+              port: probes
+            timeoutSeconds: 5
+            failureThreshold: 6
+          resources:
+            limits:
+              memory: 256Mi
+            requests:
+              cpu: 20m
+              memory: 64Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          # Whole directories, because the kubelet never updates a subPath.
+          volumeMounts:
+            - name: config
+              mountPath: /etc/syncguard
+              readOnly: true
+      volumes:
+        - name: config
+          configMap:
+            name: syncguard
+---
+# Source: syncguard/templates/mutating-webhook.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: syncguard
+  labels:
+    app.kubernetes.io/name: syncguard
+    app.kubernetes.io/instance: "syncguard"
+    app.kubernetes.io/version: "0.1.0"
+  annotations:
+    argocd.argoproj.io/sync-wave: "1"
+webhooks:
+  - name: mutate.syncguard.dev
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 5
+    clientConfig:
+      service:
+        name: syncguard
+        namespace: "syncguard"
+        port: 443
+        path: /mutate
+    failurePolicy: Ignore
+    reinvocationPolicy: IfNeeded
+    rules:
+      - apiGroups: [argoproj.io]
+        apiVersions: [v1alpha1]
+        resources: [applications]
+        operations: [CREATE, UPDATE]
+        scope: Namespaced
+    matchConditions:
+      - name: not-being-deleted
+        expression: "!has(object.metadata.deletionTimestamp)"
+      # Applications have no status subresource, so most updates are status writes. They stop here.
+      - name: new-spec-or-annotation-or-sync-of-a-patched-application
+        expression: >-
+          oldObject == null
+          || object.?spec != oldObject.?spec
+          || ['syncguard.dev/added', 'syncguard.dev/patterns', 'syncguard.dev/exempt', 'syncguard.dev/exempt-reason']
+          .exists(key, object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
+          || (has(object.operation) && !has(oldObject.operation)
+          && (object.metadata.?annotations[?'syncguard.dev/added'].hasValue()
+          || oldObject.metadata.?annotations[?'syncguard.dev/added'].hasValue()))
+---
+# Source: syncguard/templates/validating-webhook.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: syncguard
+  labels:
+    app.kubernetes.io/name: syncguard
+    app.kubernetes.io/instance: "syncguard"
+    app.kubernetes.io/version: "0.1.0"
+  annotations:
+    argocd.argoproj.io/sync-wave: "1"
+webhooks:
+  - name: validate.syncguard.dev
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 5
+    clientConfig:
+      service:
+        name: syncguard
+        namespace: "syncguard"
+        port: 443
+        path: /validate
+    failurePolicy: Ignore
+    rules:
+      - apiGroups: [argoproj.io]
+        apiVersions: [v1alpha1]
+        resources: [applications, applicationsets, appprojects]
+        operations: [CREATE, UPDATE]
+        scope: Namespaced
+    # What these conditions leave out cannot be blocked by an outage.
+    matchConditions:
+      - name: new-spec
+        expression: oldObject == null || object.?spec != oldObject.?spec
+      - name: not-being-deleted
+        expression: "!has(object.metadata.deletionTimestamp)"
+      # Argo CD's API server does not start until it has created this project.
+      - name: not-creating-the-default-project
+        expression: >-
+          !(oldObject == null && request.kind.kind == 'AppProject' && object.metadata.name == 'default')
+      - name: not-the-application-that-installs-syncguard
+        expression: >-
+          !(request.kind.kind == 'Application'
+          && request.namespace == "argocd"
+          && object.metadata.name == "syncguard")
+      # Argo CD starts a sync by writing the whole object back, less its empty fields, which can look like a
+      # new spec. A manifest that it applies from Git comes under its field manager, and is checked all the same.
+      - name: not-argo-cd-starting-a-sync
+        expression: >-
+          !(oldObject != null && has(object.operation) && !has(oldObject.operation)
+          && request.userInfo.username in ["system:serviceaccount:argocd:argocd-application-controller","system:serviceaccount:argocd:argocd-server","system:serviceaccount:argocd:argocd-applicationset-controller"]
+          && request.options.?fieldManager.orValue('') != 'argocd-controller')
+  # Apart from the above, so that no outage ever blocks a deletion.
+  - name: delete.syncguard.dev
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 5
+    clientConfig:
+      service:
+        name: syncguard
+        namespace: "syncguard"
+        port: 443
+        path: /validate
+    failurePolicy: Ignore
+    rules:
+      - apiGroups: [argoproj.io]
+        apiVersions: [v1alpha1]
+        resources: [appprojects]
+        operations: [DELETE]
+        scope: Namespaced
