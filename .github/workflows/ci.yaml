@@ -1,0 +1,46 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+concurrency:
+  group: ${{ github.workflow }}-${{ github.ref }}
+  cancel-in-progress: true
+
+jobs:
+  test:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - name: Install Rust
+        run: |
+          version=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
+          rustup toolchain install "$version" --profile minimal --component clippy,rustfmt
+          rustup default "$version"
+      - name: Put the runner's conda on PATH
+        run: echo "$CONDA/condabin" >> "$GITHUB_PATH"
+      - run: .ci/run
+      - name: Keep the logs of failed labs
+        if: failure()
+        uses: actions/upload-artifact@v4
+        with:
+          name: lab-logs
+          path: /tmp/syncguard-lab-*/*.log
+
+  image:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - run: docker build --tag syncguard .
+      - run: docker run --rm --read-only syncguard --version
