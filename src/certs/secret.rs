@@ -22,7 +22,7 @@ pub type Data = BTreeMap<String, ByteString>;
 pub struct NewerFormat(u64);
 
 #[derive(Serialize, Deserialize)]
-#[serde(untagged)]
+#[serde(tag = "kind", rename_all = "lowercase")]
 enum Entry {
     Own { certificate: ByteString, key: ByteString },
     Carried { certificate: ByteString, since: UnixTime, until: UnixTime },
