@@ -1,10 +1,113 @@
 //! `syncguard explain`.
 
+use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-#[derive(clap::Args)]
-pub struct Args {}
+use anyhow::bail;
 
-pub fn run(_args: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("`explain` is not in this build")
+use super::policy_file;
+use crate::patterns::{Pattern, Tier};
+use crate::policy::{Policy, known_rules};
+use crate::rules::Rule;
+use crate::text::{closest, one_line, quoted};
+
+const WIDTH: usize = 100;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The id of a rule or a pattern; with none, all are listed
+    id: Option<String>,
+    /// The policy file, for its own patterns and severities
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let policy = policy_file::load(args.config.as_deref())?;
+    let out = &mut io::stdout().lock();
+    let Some(id) = args.id else {
+        list(&policy, out)?;
+        return Ok(ExitCode::SUCCESS);
+    };
+    if let Some(rule) = known_rules().find(|rule| rule.id == id) {
+        explain_rule(rule, &policy, out)?;
+    } else if let Some(pattern) = policy.catalogue.get(&id) {
+        explain_pattern(pattern, out)?;
+    } else {
+        let patterns = policy.catalogue.iter().map(|pattern| pattern.id.as_str());
+        let ids: Vec<&str> = patterns.chain(known_rules().map(|rule| rule.id as &str)).collect();
+        let partly = || ids.iter().copied().find(|known| known.contains(&id));
+        let hint = (closest(&id, ids.iter().copied()).or_else(partly))
+            .map_or("`syncguard explain` lists them".to_owned(), |near| format!("did you mean `{near}`?"));
+        bail!("there is no rule or pattern {}; {hint}", quoted(&id));
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn list(policy: &Policy, out: &mut impl Write) -> io::Result<()> {
+    let mut rules: Vec<_> = known_rules().collect();
+    rules.sort_by_key(|rule| rule.id);
+    writeln!(out, "Rules:")?;
+    for rule in rules {
+        writeln!(out, "  {:36} {:7} {}", rule.id, policy.severity(rule).name(), rule.summary)?;
+    }
+    writeln!(out, "\nPatterns:")?;
+    for pattern in policy.catalogue.iter() {
+        writeln!(out, "  {:36} {:7} {}", pattern.id, tier(pattern.tier).0, one_line(&pattern.summary))?;
+    }
+    Ok(())
+}
+
+fn explain_rule(rule: &Rule, policy: &Policy, out: &mut impl Write) -> io::Result<()> {
+    write!(out, "{}: {}\nDefault: {}", rule.id, rule.summary, rule.default.name())?;
+    if policy.severity(rule) != rule.default {
+        write!(out, " (this policy: {})", policy.severity(rule).name())?;
+    }
+    writeln!(out, "\n\n{}", wrapped(rule.explanation.trim()))?;
+    for (title, example) in [("Bad", rule.bad), ("Good", rule.good)] {
+        writeln!(out, "{title}:\n")?;
+        example.trim().lines().try_for_each(|line| writeln!(out, "    {line}"))?;
+        writeln!(out)?;
+    }
+    Ok(())
+}
+
+fn explain_pattern(pattern: &Pattern, out: &mut impl Write) -> io::Result<()> {
+    writeln!(out, "{}", wrapped(&format!("{}: {}", pattern.id, one_line(&pattern.summary))))?;
+    let versions = pattern.version_range().map(|range| format!(" {range}")).unwrap_or_default();
+    let from =
+        if pattern.any_repository { "any repository".to_owned() } else { pattern.repositories.join(", ") };
+    writeln!(out, "{}", one_line(&format!("Chart: {}{versions}, from {from}", pattern.chart)))?;
+    for (index, (name, effect)) in pattern.tiers().into_iter().map(tier).enumerate() {
+        let label = if index == 0 { "Tier" } else { "With some values" };
+        write!(out, "{}", wrapped(&format!("{label}: {name}. {effect}")))?;
+    }
+    write!(out, "\n{}", wrapped(&format!("To remove the cause: {}", one_line(&pattern.remedy))))
+}
+
+fn tier(tier: Tier) -> (&'static str, &'static str) {
+    match tier {
+        Tier::Freeze => ("freeze", "Every unstable field is ignored, and no sync rewrites it."),
+        Tier::Quiet => ("quiet", "Every unstable field is ignored, and a full sync renews them together."),
+        Tier::Protect => ("protect", "Generated secrets are held, as far as possible, but the loop goes on."),
+        Tier::Advise => ("advise", "Nothing can be added safely."),
+    }
+}
+
+/// Breaks long lines of prose, and leaves code as it is.
+fn wrapped(markdown: &str) -> String {
+    let mut text = String::new();
+    let mut in_code = false;
+    for line in markdown.lines() {
+        in_code ^= line.starts_with("```");
+        let mut rest = line;
+        while rest.len() > WIDTH && !in_code && !line.starts_with([' ', '|']) {
+            let Some(space) = rest[..rest.floor_char_boundary(WIDTH)].rfind(' ') else { break };
+            text.extend([&rest[..space], "\n"]);
+            rest = &rest[space + 1..];
+        }
+        text.extend([rest, "\n"]);
+    }
+    text
 }

@@ -1,16 +1,22 @@
 //! Reads YAML and JSON as kubectl and Helm do, and remembers where each value was written.
 
+mod contents;
+pub mod edit;
 mod encoding;
+mod excerpt;
 pub mod fields;
 mod lines;
 mod parser;
 mod scalar;
 mod split;
+mod style;
 mod tree;
 
 use serde_json::Value;
 
+pub use contents::{Contents, Manifest};
 pub use encoding::{Encoding, EncodingError};
+pub use excerpt::{Excerpt, excerpt};
 pub use lines::Lines;
 pub use parser::{SyntaxError, parse};
 pub use split::documents;

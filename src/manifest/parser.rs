@@ -35,17 +35,18 @@ struct Open<'a> {
     items: Vec<Rc<Node<'a>>>,
 }
 
-/// The first document in `text`.
-pub fn parse(text: &str) -> Result<Rc<Node<'_>>, SyntaxError> {
+/// The first document in `source`.
+pub fn parse(source: &str) -> Result<Rc<Node<'_>>, SyntaxError> {
     let mut options = Options::default();
     options.block_scalar_eof_without_line_feed = true;
-    let max_weight = ALIAS_ALLOWANCE + 20 * text.len();
+    let max_weight = ALIAS_ALLOWANCE + 20 * source.len();
     let mut aliased_weight = 0;
     let mut anchors: HashMap<usize, Rc<Node>> = HashMap::new();
     let mut open: Vec<Open> = Vec::new();
     let mut root = None;
+    let mut last_end = 0;
 
-    for event in Parser::new_from_str_with_options(text, options) {
+    for event in Parser::new_from_str_with_options(source, options) {
         let (event, span) = event.map_err(|error| SyntaxError::new(error.marker(), error.info()))?;
         let refuse = |message: &str| SyntaxError::new(&span.start, message);
         let mut bytes = span.byte_range().unwrap_or_default();
@@ -55,8 +56,13 @@ pub fn parse(text: &str) -> Result<Rc<Node<'_>>, SyntaxError> {
                     Some(tag) => matches!(tag.core_suffix(), Some("bool" | "int" | "float" | "null")),
                     None => style == ScalarStyle::Plain,
                 };
-                // The parser reports a missing value as `~`.
-                let text = if plain && bytes.is_empty() { "".into() } else { text };
+                // The parser reports a missing value as `~`, somewhere ahead.
+                let missing = style == ScalarStyle::Plain
+                    && (text.is_empty() || (text == "~" && source.get(bytes.clone()) != Some("~")));
+                if missing {
+                    bytes = last_end..last_end;
+                }
+                let text = if missing { "".into() } else { text };
                 (Content::Scalar { text, plain }, anchor)
             }
             Event::Alias(anchor) => {
@@ -68,6 +74,7 @@ pub fn parse(text: &str) -> Result<Rc<Node<'_>>, SyntaxError> {
                 (Content::Alias(target.clone()), 0)
             }
             Event::SequenceStart(style, anchor, _) | Event::MappingStart(style, anchor, _) => {
+                last_end = bytes.end;
                 let flow = style == StructureStyle::Flow;
                 open.push(Open { start: bytes.start, anchor, flow, items: Vec::new() });
                 continue;
@@ -84,7 +91,8 @@ pub fn parse(text: &str) -> Result<Rc<Node<'_>>, SyntaxError> {
             Event::DocumentEnd => break,
             _ => continue,
         };
-        let node = Rc::new(Node::new(bytes, content, anchor != 0));
+        last_end = bytes.end;
+        let node = Rc::new(Node::new(bytes, content));
         if node.depth > MAX_DEPTH {
             return Err(refuse("the document is nested too deeply"));
         }
@@ -93,7 +101,7 @@ pub fn parse(text: &str) -> Result<Rc<Node<'_>>, SyntaxError> {
         {
             return Err(refuse(fault));
         }
-        if node.anchored {
+        if anchor != 0 {
             anchors.insert(anchor, node.clone());
         }
         match open.last_mut() {
@@ -101,6 +109,5 @@ pub fn parse(text: &str) -> Result<Rc<Node<'_>>, SyntaxError> {
             None => root = Some(node),
         }
     }
-    Ok(root
-        .unwrap_or_else(|| Rc::new(Node::new(0..0, Content::Scalar { text: "".into(), plain: true }, false))))
+    Ok(root.unwrap_or_else(|| Rc::new(Node::new(0..0, Content::Scalar { text: "".into(), plain: true }))))
 }

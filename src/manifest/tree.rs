@@ -18,8 +18,6 @@ pub struct Node<'a> {
     /// Bytes of the parsed text.
     pub span: Range<usize>,
     pub content: Content<'a>,
-    /// An alias repeats this node elsewhere, or may.
-    pub anchored: bool,
     pub(super) weight: usize,
     pub(super) depth: usize,
 }
@@ -43,7 +41,7 @@ pub enum Content<'a> {
 }
 
 impl<'a> Node<'a> {
-    pub(super) fn new(span: Range<usize>, content: Content<'a>, anchored: bool) -> Self {
+    pub(super) fn new(span: Range<usize>, content: Content<'a>) -> Self {
         let (weight, depth) = match &content {
             Content::Scalar { text, .. } => (text.len(), 0),
             Content::Alias(target) => (target.weight, target.depth),
@@ -52,7 +50,7 @@ impl<'a> Node<'a> {
                 items.iter().map(|item| item.depth).max().unwrap_or_default() + 1,
             ),
         };
-        Self { span, content, anchored, weight: weight + NODE_WEIGHT, depth }
+        Self { span, content, weight: weight + NODE_WEIGHT, depth }
     }
 
     /// The node itself, or the one that an alias stands for.
@@ -139,6 +137,10 @@ impl<'a> Node<'a> {
             Segment::Key(name) => self.entry(name).map(|(key, value)| (Some(key), value)),
             Segment::Index(index) => self.items().get(*index).map(|item| (None, &**item)),
         }
+    }
+
+    pub fn at(&self, path: &[Segment]) -> Option<&Self> {
+        path.iter().try_fold(self, |node, segment| Some(node.step(segment)?.1))
     }
 
     /// The key and value to point at for a path: the field itself, or the nearest parent of one that is

@@ -10,6 +10,7 @@ use serde::Deserialize;
 use super::selector::Selector;
 use super::values::{self, Level, RuleId};
 use super::{ArgoCd, Mode, Mutation, Renewal};
+use crate::patterns::{Mirror, Pattern};
 
 pub const FORMAT_VERSION: u64 = 1;
 
@@ -40,6 +41,10 @@ pub struct File {
     pub exemptions: Vec<Exempted>,
     /// The rules for which the `syncguard.dev/exempt` annotation counts.
     pub exemptable_by_annotation: Vec<RuleId>,
+    /// Patterns for charts that are not built in.
+    pub patterns: Vec<Pattern>,
+    /// Repositories that mirror the ones that patterns name.
+    pub mirrors: Vec<Mirror>,
 }
 
 /// One that loosens anything must match on `namespaces` or `projects`.

@@ -36,7 +36,7 @@ pub struct Policy {
 
 impl Policy {
     /// The rule's severity before overrides and the mode.
-    fn severity(&self, rule: &Rule) -> Severity {
+    pub fn severity(&self, rule: &Rule) -> Severity {
         self.rules.get(rule.id).map_or(rule.default, |level| level.0)
     }
 }

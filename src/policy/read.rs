@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::file::{FORMAT_VERSION, File, Override};
 use super::{Policy, known_rules};
 use crate::manifest::{self, Encoding, Lines, Node};
-use crate::patterns::Catalogue;
+use crate::patterns::{Catalogue, CatalogueError};
 use crate::rules::FieldPath;
 use crate::text::{self, quoted};
 
@@ -47,7 +47,16 @@ impl Policy {
         }
         let file: File = serde_path_to_error::deserialize(settings(root)?)
             .map_err(|error| Fault(error.path().into(), reworded(&error.inner().to_string())))?;
-        let catalogue = Catalogue::default();
+        let ids: Vec<_> = file.patterns.iter().map(|pattern| pattern.id.clone()).collect();
+        let catalogue = Catalogue::new(file.patterns, file.mirrors).map_err(|error| match &error {
+            CatalogueError::Mirror { index, problem } => {
+                Fault(FieldPath::new("mirrors").index(*index), (*problem).to_owned())
+            }
+            CatalogueError::Pattern { id, .. } => {
+                let index = ids.iter().rposition(|own| own == id);
+                Fault(index.into_iter().fold(FieldPath::new("patterns"), FieldPath::index), error.to_string())
+            }
+        })?;
         let policy = Self {
             mode: file.mode,
             mutation: file.mutation,

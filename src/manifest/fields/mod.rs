@@ -1,1 +1,156 @@
-pub static RULES: &[&crate::rules::Rule] = &[];
+//! Holds a manifest against the fields of its kind, as the API server does before a webhook sees it.
+
+mod rules;
+pub mod table;
+
+use serde_json::{Map, Value};
+
+pub use rules::{MISSING, RULES};
+
+use super::Node;
+use crate::argo::Kind;
+use crate::rules::{FieldPath, Finding, Findings, Rule, Segment};
+use crate::text::{closest, quoted};
+use table::{Field, Shape};
+
+/// A name that more types than this share is one that a new release may well use again.
+const DISTINCTIVE_USES: usize = 2;
+
+#[derive(Debug, Default)]
+pub struct Inspection {
+    pub findings: Vec<Finding>,
+    /// Something is missing or unusable, so other rules must not take an absence for a fault.
+    pub incomplete: bool,
+}
+
+/// The manifest's value with whatever has the wrong type mended or removed, and what is wrong with it.
+pub fn inspect(kind: Kind, node: &Node) -> (Value, Inspection) {
+    let mut value = node.value();
+    let mut walk = Walk::default();
+    walk.value(&mut value, Shape::Struct(kind.name()), &[]);
+    for path in node.repeated_keys() {
+        let problem = "this key is given twice, and the earlier value is lost";
+        Findings::new(&rules::REPEATED, &mut walk.found.findings).add(path, "", problem, "merge the two");
+    }
+    (value, walk.found)
+}
+
+#[derive(Default)]
+struct Walk {
+    path: Vec<Segment>,
+    found: Inspection,
+}
+
+impl Walk {
+    fn add(&mut self, rule: &'static Rule, key: Option<&str>, problem: String, fix: String) -> &mut Finding {
+        let path = key.into_iter().fold(FieldPath(self.path.clone()), FieldPath::key);
+        let finding = Finding { rule, path, value: String::new(), problem, fix, doubtful: false };
+        self.found.findings.push_mut(finding)
+    }
+
+    fn below(&mut self, segment: Segment, value: &mut Value, shape: Shape, outer: &[Field]) -> bool {
+        self.path.push(segment);
+        let usable = self.value(value, shape, outer);
+        self.path.pop();
+        usable
+    }
+
+    /// Returns whether the value can be kept. `outer` are the fields of the struct around it.
+    fn value(&mut self, value: &mut Value, shape: Shape, outer: &[Field]) -> bool {
+        match (shape, &mut *value) {
+            (Shape::Any, _) | (Shape::String, Value::String(_)) | (Shape::Bool, Value::Bool(_)) => true,
+            (Shape::Int, Value::Number(number)) if number.is_i64() => true,
+            (Shape::Map("any"), Value::Object(_)) => true,
+            (Shape::List(element), Value::Array(items)) => {
+                let mut usable = true;
+                for (index, item) in items.iter_mut().enumerate() {
+                    usable &= self.below(Segment::Index(index), item, Shape::of(element), outer);
+                }
+                usable
+            }
+            (Shape::Map(element), Value::Object(entries)) => {
+                entries.retain(|key, entry| {
+                    !entry.is_null()
+                        && self.below(Segment::Key(key.clone().into()), entry, Shape::of(element), &[])
+                });
+                true
+            }
+            (Shape::Struct(_), Value::Object(entries)) => {
+                self.fields(entries, shape.fields(), outer);
+                true
+            }
+            _ => self.wrong_type(value, shape),
+        }
+    }
+
+    fn wrong_type(&mut self, value: &mut Value, shape: Shape) -> bool {
+        let found = match value {
+            Value::Null => "empty",
+            Value::Bool(_) => "a boolean",
+            Value::Number(_) => "a number",
+            Value::String(_) => "a string",
+            Value::Array(_) => "a list",
+            Value::Object(_) => "a map",
+        };
+        let unquoted = shape == Shape::String && (value.is_boolean() || value.is_number());
+        let wanted = shape.description();
+        let problem = format!("YAML reads this value as {found}, but the API server wants {wanted}");
+        let fix = if unquoted { "put it in quotes".to_owned() } else { format!("make it {wanted}") };
+        self.add(&rules::WRONG_TYPE, None, problem, fix);
+        if unquoted {
+            *value = value.to_string().into();
+        }
+        self.found.incomplete |= !unquoted;
+        unquoted
+    }
+
+    fn fields(&mut self, entries: &mut Map<String, Value>, fields: &[Field], outer: &[Field]) {
+        // The API server drops nulls, and Kustomize takes directives such as `$patch` for itself.
+        entries.retain(|key, entry| !entry.is_null() && !key.starts_with('$'));
+        for field in fields.iter().filter(|field| field.required && !entries.contains_key(field.name)) {
+            // A patch replaces a list whole, so it cannot complete one of its elements.
+            self.found.incomplete |= !self.path.iter().any(|segment| matches!(segment, Segment::Index(_)));
+            if closest(field.name, entries.keys().map(String::as_str)).is_none() {
+                let problem =
+                    format!("`{}` is missing, so the API server refuses this object as it is", field.name);
+                self.add(&MISSING, Some(field.name), problem, format!("add `{}`", field.name));
+            }
+        }
+        entries.retain(|key, entry| match fields.iter().find(|field| field.name == key) {
+            Some(field) => self.below(Segment::Key(field.name.into()), entry, field.shape, fields),
+            None => {
+                self.stranger(key, fields, outer);
+                false
+            }
+        });
+    }
+
+    fn stranger(&mut self, key: &str, fields: &[Field], outer: &[Field]) {
+        let problem = format!("there is no field {} here, so the API server drops it", quoted(key));
+        let near = closest(key, fields.iter().map(|field| field.name));
+        let uses = table::uses_of(key);
+        let (rule, fix, doubtful) = match (near, self.home_of(key, fields, outer)) {
+            (_, Some(home)) => (&rules::MISPLACED, format!("move it {home}"), uses > DISTINCTIVE_USES),
+            (Some(near), _) => (&rules::MISSPELT, format!("did you mean `{near}`?"), false),
+            (None, None) => (&rules::UNKNOWN, "remove it, unless a newer Argo CD has it".to_owned(), false),
+        };
+        self.add(rule, Some(key), problem, fix).doubtful_if(doubtful);
+    }
+
+    /// Where a field of this name exists one level in, one level out, or in a neighbour.
+    fn home_of(&self, key: &str, fields: &[Field], outer: &[Field]) -> Option<String> {
+        let has = |fields: &[Field]| fields.iter().any(|field| field.name == key);
+        let holder =
+            |fields: &[Field]| fields.iter().find(|field| has(field.shape.fields())).map(|field| field.name);
+        let parent =
+            self.path.iter().rposition(|segment| matches!(segment, Segment::Key(_))).unwrap_or_default();
+        let parent = FieldPath(self.path[..parent].to_vec());
+        let home = match (holder(fields), has(outer)) {
+            (Some(child), _) => FieldPath(self.path.clone()).field(child),
+            (None, true) if parent.0.is_empty() => return Some("to the top level".to_owned()),
+            (None, true) => parent,
+            (None, false) => parent.field(holder(outer)?),
+        };
+        Some(format!("under `{home}`"))
+    }
+}

@@ -6,13 +6,13 @@ mod sarif;
 mod text;
 
 use std::io::{self, BufWriter, IsTerminal, Write};
-use std::ops::Range;
 use std::process::ExitCode;
 
 use serde::Serialize;
 use serde_json::{Map, Value};
 
 use crate::argo::{Kind, Object};
+use crate::manifest::Excerpt;
 use crate::review::Judged;
 use crate::rules::Severity;
 
@@ -68,14 +68,6 @@ pub struct Location {
     pub file: String,
     pub line: usize,
     pub column: usize,
-}
-
-/// As much of a source line as is safe to show.
-#[derive(Debug)]
-pub struct Excerpt {
-    pub text: String,
-    /// The characters to underline.
-    pub marked: Range<usize>,
 }
 
 #[derive(Debug, Serialize)]

@@ -1,0 +1,93 @@
+//! Learns from kustomizations which files are not whole objects.
+
+use std::collections::{HashMap, HashSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::sources::Source;
+use crate::manifest::{self, Encoding};
+
+const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+/// The keys with which a kustomization can complete or rename its resources.
+const CHANGES: [&str; 8] = [
+    "patches",
+    "patchesStrategicMerge",
+    "patchesJson6902",
+    "replacements",
+    "components",
+    "transformers",
+    "namePrefix",
+    "nameSuffix",
+];
+
+/// Ordered by how little the file says about the final object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Role {
+    /// No kustomization that we found names the file.
+    Alone,
+    /// A resource, which an overlay that we have not seen may complete.
+    Resource,
+    /// A resource that a kustomization changes.
+    Base,
+    Patch,
+}
+
+#[derive(Default)]
+pub struct Kustomizations {
+    roles: HashMap<PathBuf, Role>,
+    /// The folders that have been read, and whether as part of one that changes its resources.
+    visited: HashSet<(PathBuf, bool)>,
+}
+
+impl Kustomizations {
+    pub fn among(sources: &[Source]) -> Self {
+        let mut found = Self::default();
+        let paths = sources.iter().filter_map(|source| source.path.as_deref());
+        for folder in
+            paths.filter(|path| FILE_NAMES.iter().any(|name| path.ends_with(name))).filter_map(Path::parent)
+        {
+            found.visit(folder, false);
+        }
+        found
+    }
+
+    /// Also looks in the folders above the file, since it may have been named alone.
+    pub fn role(&mut self, file: &Path) -> Role {
+        file.ancestors().skip(1).for_each(|folder| self.visit(folder, false));
+        self.roles.get(file).copied().unwrap_or(Role::Alone)
+    }
+
+    fn visit(&mut self, folder: &Path, changed_above: bool) {
+        if !self.visited.insert((folder.to_owned(), changed_above)) {
+            return;
+        }
+        let Some(kustomization) = read(folder) else { return };
+        let changed = changed_above || CHANGES.iter().any(|key| kustomization.get(key).is_some());
+        let resource = if changed { Role::Base } else { Role::Resource };
+        for (key, role) in [
+            ("resources", resource),
+            ("bases", resource),
+            ("components", resource),
+            ("patches", Role::Patch),
+            ("patchesStrategicMerge", Role::Patch),
+        ] {
+            let entries = kustomization.get(key).and_then(Value::as_array).into_iter().flatten();
+            let names = entries.filter_map(|entry| entry.get("path").unwrap_or(entry).as_str());
+            for path in names.filter_map(|name| fs::canonicalize(folder.join(name)).ok()) {
+                if path.is_dir() {
+                    self.visit(&path, changed);
+                } else {
+                    self.roles.entry(path).and_modify(|known| *known = role.max(*known)).or_insert(role);
+                }
+            }
+        }
+    }
+}
+
+fn read(folder: &Path) -> Option<Value> {
+    let path = FILE_NAMES.iter().map(|name| folder.join(name)).find(|path| path.is_file())?;
+    let (text, _) = Encoding::decode(&fs::read(path).ok()?).ok()?;
+    manifest::parse_value(&text).ok()
+}

@@ -1,0 +1,51 @@
+//! `syncguard check`.
+
+mod facts;
+mod inputs;
+mod kustomize;
+mod parallel;
+mod review;
+mod sources;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use jiff::Timestamp;
+
+use super::policy_file;
+use crate::report::files::{Format, Report};
+use crate::review::Context;
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Exits with 0 if nothing is denied, 1 if something is, and 2 if any input is unreadable."
+)]
+pub struct Args {
+    /// Files and folders, or - for standard input
+    #[arg(default_value = ".", value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// The policy file
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// How to print the findings
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    /// Fail on warnings too
+    #[arg(long)]
+    strict: bool,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let policy = policy_file::load(args.config.as_deref())?;
+    let namespace = &policy.argocd.namespace;
+
+    let mut report = Report::default();
+    let inputs = inputs::read(sources::read(&args.paths, &mut report), namespace, &mut report);
+    let facts = facts::gather(&inputs, namespace, &mut report.notes);
+    let context = Context { policy: &policy, facts: &facts, now: Timestamp::now() };
+    report.objects = review::all(&inputs, context);
+    report.errors.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
+
+    report.print(args.format)?;
+    Ok(report.exit_code(args.strict))
+}

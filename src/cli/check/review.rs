@@ -1,0 +1,84 @@
+//! Reviews every manifest, and finds the lines of what is found.
+
+use std::collections::HashSet;
+
+use super::inputs::{Document, Input};
+use super::kustomize::Role;
+use super::parallel;
+use crate::manifest::fields::{self, table};
+use crate::manifest::{self, Manifest};
+use crate::report::files::Reviewed;
+use crate::review::{self, Change, Context, Judged};
+use crate::rules::Severity;
+
+/// One entry for each manifest, in order.
+pub fn all(inputs: &[Input], context: Context) -> Vec<Reviewed> {
+    let documents: Vec<_> = inputs
+        .iter()
+        .flat_map(|input| input.documents.iter().map(move |document| (input, document)))
+        .collect();
+    let reviewed = parallel::map(&documents, |(input, document)| review_document(input, document, context));
+    reviewed.into_iter().flatten().collect()
+}
+
+fn review_document(input: &Input, document: &Document, context: Context) -> Vec<Reviewed> {
+    let text = input.text(document);
+    let location = |offset| Some(input.source.location(document.range.start + offset));
+    // Most documents have no findings, so their trees are not kept.
+    let tree = std::cell::LazyCell::new(|| manifest::parse(text).ok());
+    let reviewed = document.contents.manifests.iter().map(|manifest| {
+        let mut findings = field_findings(input, manifest, context);
+        findings.append(&mut rule_findings(input, manifest, context));
+        let mut reviewed = Reviewed::new(&manifest.object, findings);
+        reviewed.location = location(manifest.offset);
+        reviewed.extra.insert("fragment".to_owned(), input.is_fragment(manifest).into());
+        for found in &mut reviewed.findings {
+            let node = tree.as_deref().and_then(|root| root.at(&manifest.place.0));
+            let (offset, excerpt) = node
+                .map_or((manifest.offset, None), |node| manifest::excerpt(text, node, &found.judged.finding));
+            (found.location, found.excerpt) = (location(offset), excerpt);
+        }
+        reviewed.findings.sort_by_key(|found| found.location.as_ref().map(|at| (at.line, at.column)));
+        reviewed
+    });
+    reviewed.collect()
+}
+
+fn rule_findings(input: &Input, manifest: &Manifest, context: Context) -> Vec<Judged> {
+    let validate =
+        |fragment| review::validate(Change { fragment, ..Change::new(&manifest.object, None) }, context);
+    let fragment = input.is_fragment(manifest) || input.role == Role::Base;
+    let mut findings = validate(fragment);
+    // An overlay that is not among the inputs may supply what a resource lacks, so that is only a warning.
+    if !fragment
+        && input.role == Role::Resource
+        && findings.iter().any(|judged| judged.severity == Severity::Deny)
+    {
+        let certain = validate(true);
+        let certain: HashSet<_> = certain
+            .iter()
+            .filter(|judged| judged.severity == Severity::Deny)
+            .map(|judged| judged.finding.identity())
+            .collect();
+        for judged in findings.iter_mut().filter(|judged| !certain.contains(&judged.finding.identity())) {
+            judged.severity = judged.severity.min(Severity::Warn);
+        }
+    }
+    findings
+}
+
+fn field_findings(input: &Input, manifest: &Manifest, context: Context) -> Vec<Judged> {
+    let scope = context.policy.scope(&manifest.object, context.now);
+    let newer_release = context.policy.argocd.version.is_some_and(|version| version > table::NEWEST_RELEASE);
+    (manifest.inspection.findings.iter())
+        .filter(|finding| finding.rule.id != fields::MISSING.id || input.role == Role::Alone)
+        .map(|finding| {
+            let exemption = scope.exemption(finding.rule);
+            let ceiling = if finding.doubtful || newer_release { Severity::Warn } else { Severity::Deny };
+            let severity =
+                scope.severity(finding.rule).min(exemption.as_ref().map_or(ceiling, |_| Severity::Audit));
+            Judged { finding: finding.clone(), severity, preexisting: false, exemption }
+        })
+        .filter(|judged| judged.severity != Severity::Off)
+        .collect()
+}

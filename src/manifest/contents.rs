@@ -1,0 +1,143 @@
+//! Picks out of a document what a review needs.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::fields::{self, Inspection};
+use super::{Node, parse};
+use crate::argo::object::GROUP;
+use crate::argo::settings::CONFIG_MAP;
+use crate::argo::{Kind, Object};
+use crate::rules::FieldPath;
+use crate::text::{closest, quoted};
+
+const API_VERSION: &str = "argoproj.io/v1alpha1";
+
+#[derive(Debug, Default)]
+pub struct Contents {
+    pub manifests: Vec<Manifest>,
+    /// The data of each `argocd-cm`.
+    pub settings: Vec<BTreeMap<String, String>>,
+    pub faults: Vec<Fault>,
+}
+
+#[derive(Debug)]
+pub struct Manifest {
+    pub object: Object,
+    /// Where it is in its document: empty, or an element of a `List`.
+    pub place: FieldPath,
+    /// Its first byte in the document.
+    pub offset: usize,
+    pub inspection: Inspection,
+}
+
+/// Why part of a document could not be read. The message never repeats a value that may be secret.
+#[derive(Debug)]
+pub struct Fault {
+    pub offset: usize,
+    pub message: String,
+}
+
+impl Contents {
+    /// An object with no namespace is taken to be in `namespace`.
+    pub fn read(document: &str, namespace: &str) -> Self {
+        let mut contents = Self::default();
+        match parse(document) {
+            Ok(root) => contents.collect(&root, FieldPath::default(), namespace),
+            Err(error) => {
+                let hint = syntax_hint(document, error.offset);
+                let message = format!("not valid YAML or JSON: {}{hint}", error.message);
+                contents.faults.push(Fault { offset: error.offset, message });
+            }
+        }
+        contents
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.manifests.is_empty() && self.settings.is_empty()
+    }
+
+    fn collect(&mut self, node: &Node, place: FieldPath, namespace: &str) {
+        let text = |key| node.get(key).and_then(Node::text).unwrap_or_default();
+        let (api_version, kind) = (text("apiVersion"), text("kind"));
+        let (list, within) = match node.get("items").filter(|_| kind.ends_with("List")) {
+            Some(items) => (items, place.clone().field("items")),
+            None => (node, place.clone()),
+        };
+        // Lists of plain data, such as a generator's file, may have a `kind` that means something else.
+        for (index, item) in
+            list.items().iter().enumerate().filter(|(_, item)| item.get("apiVersion").is_some())
+        {
+            self.collect(item, within.clone().index(index), namespace);
+        }
+
+        let offset = node.span.start;
+        let read = match recognise(api_version, kind, node.get("spec").is_some()) {
+            Ok(Some(kind)) => {
+                manifest(kind, node, place, namespace).map(|manifest| self.manifests.push(manifest))
+            }
+            Ok(None) => {
+                self.settings.extend((kind == "ConfigMap").then(|| settings(node)).flatten());
+                Ok(())
+            }
+            Err(message) => Err(message),
+        };
+        self.faults.extend(read.err().map(|message| Fault { offset, message }));
+    }
+}
+
+/// A near miss is an error, since otherwise it would pass unchecked as some other kind.
+fn recognise(api_version: &str, kind: &str, has_spec: bool) -> Result<Option<Kind>, String> {
+    let ours = api_version.split('/').next() == Some(GROUP);
+    let nearly_ours =
+        || ours || closest(api_version, [API_VERSION]).is_some() || (api_version.is_empty() && has_spec);
+    match Kind::of(GROUP, kind) {
+        Some(kind) if api_version == API_VERSION => Ok(Some(kind)),
+        Some(kind) if nearly_ours() => Err(format!("this {} needs `apiVersion: {API_VERSION}`", kind.name())),
+        None if ours && !kind.ends_with("List") => match closest(kind, Kind::ALL.map(Kind::name)) {
+            Some(near) => Err(format!("Argo CD has no kind {}; did you mean `{near}`?", quoted(kind))),
+            None if kind.is_empty() && has_spec => Err("this object has no `kind`".to_owned()),
+            None => Ok(None),
+        },
+        _ => Ok(None),
+    }
+}
+
+fn manifest(kind: Kind, node: &Node, place: FieldPath, namespace: &str) -> Result<Manifest, String> {
+    let (mut value, inspection) = fields::inspect(kind, node);
+    let stated = &mut value["metadata"]["namespace"];
+    if stated.as_str().is_none_or(str::is_empty) {
+        *stated = namespace.into();
+    }
+    let object = Object::from_manifest(kind, value)
+        .map_err(|error| format!("`{}` has the wrong type", FieldPath::from(error.path())))?;
+    Ok(Manifest { object, place, offset: node.span.start, inspection })
+}
+
+fn settings(config_map: &Node) -> Option<BTreeMap<String, String>> {
+    config_map.get("metadata")?.get("name")?.text().filter(|name| *name == CONFIG_MAP)?;
+    let entries = config_map.get("data").map(Node::entries).unwrap_or_default();
+    let strings = entries.into_iter().filter_map(|(key, value)| match value.value() {
+        Value::String(text) => Some((key.key().into_owned(), text)),
+        _ => None,
+    });
+    Some(strings.collect())
+}
+
+/// Names the causes that a parser's message hides.
+fn syntax_hint(document: &str, offset: usize) -> &'static str {
+    let line_start = document[..document.floor_char_boundary(offset)].rfind('\n').map_or(0, |at| at + 1);
+    let line = document[line_start..].lines().next().unwrap_or_default();
+    if document.lines().any(|line| line.starts_with("<<<<<<< ")) {
+        " (the file has a merge conflict)"
+    } else if line.trim_start_matches(' ').starts_with('\t') {
+        " (indent with spaces, not tabs)"
+    } else if document.contains('\u{a0}') {
+        " (the file has no-break spaces)"
+    } else if document.contains(['“', '”']) {
+        " (the file has curly quotes)"
+    } else {
+        ""
+    }
+}
