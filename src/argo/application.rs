@@ -56,6 +56,10 @@ impl AppSpec {
         self.sync_policy.as_ref()?.automated.as_ref().filter(|automated| automated.enabled != Some(false))
     }
 
+    pub fn retry(&self) -> Option<&Retry> {
+        self.sync_policy.as_ref()?.retry.as_ref()
+    }
+
     pub fn destination_namespace(&self) -> &str {
         self.destination.as_ref().map_or("", |destination| &destination.namespace)
     }
@@ -67,6 +71,13 @@ pub struct Destination {
     pub server: String,
     pub name: String,
     pub namespace: String,
+}
+
+impl Destination {
+    /// The cluster's URL, or else its name.
+    pub fn cluster(&self) -> &str {
+        if self.server.is_empty() { &self.name } else { &self.server }
+    }
 }
 
 #[derive(Clone, Debug, Default, Deserialize, PartialEq)]

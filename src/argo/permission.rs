@@ -73,6 +73,23 @@ pub fn is_deny(pattern: &str) -> bool {
     pattern.starts_with('!')
 }
 
+pub fn is_wildcard(pattern: &str) -> bool {
+    !pattern.is_empty() && pattern.bytes().all(|byte| byte == b'*')
+}
+
+/// As an entry of a project's `destinations`.
+impl Destination {
+    pub fn has_deny(&self) -> bool {
+        is_deny(&self.server) || is_deny(&self.name) || is_deny(&self.namespace)
+    }
+
+    /// `server` and `name` with their patterns, in both orders.
+    pub fn cluster_fields_both_ways(&self) -> [[(&'static str, &str); 2]; 2] {
+        let (server, name) = (("server", self.server.as_str()), ("name", self.name.as_str()));
+        [[server, name], [name, server]]
+    }
+}
+
 /// Ordered, so that `min` is "and" and `max` is "or".
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Answer {

@@ -17,6 +17,7 @@ pub struct ProjectSpec {
     pub source_repos: Vec<String>,
     pub source_namespaces: Vec<String>,
     pub destinations: Vec<Destination>,
+    pub destination_service_accounts: Vec<DestinationServiceAccount>,
     pub roles: Vec<Role>,
     pub sync_windows: Vec<SyncWindow>,
     pub cluster_resource_whitelist: Vec<GroupKind>,
@@ -49,9 +50,30 @@ pub struct SyncWindow {
     pub description: String,
 }
 
+impl SyncWindow {
+    /// Each selector with its field's name.
+    pub fn selectors(&self) -> [(&'static str, &[String]); 3] {
+        [("applications", &self.applications), ("namespaces", &self.namespaces), ("clusters", &self.clusters)]
+    }
+
+    pub fn has_selector(&self) -> bool {
+        self.selectors().iter().any(|(_, patterns)| !patterns.is_empty())
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[serde(default, rename_all = "camelCase")]
+pub struct DestinationServiceAccount {
+    pub server: String,
+    pub namespace: String,
+    pub default_service_account: String,
+}
+
 #[derive(Clone, Debug, Default, Deserialize, PartialEq)]
 #[serde(default)]
 pub struct GroupKind {
     pub group: String,
     pub kind: String,
+    /// Narrows an entry of a cluster list, from Argo CD 3.3.
+    pub name: String,
 }

@@ -20,9 +20,14 @@ pub fn load_error(policy: &str) -> Option<String> {
     })
 }
 
-/// Argo CD pastes a role's name and groups into policy lines without quoting them.
+/// Argo CD pastes a group into a policy line without quoting it.
 pub fn breaks_its_line(name: &str) -> bool {
     name.contains([',', '"', '\n']) && load_error(&format!("g, {name}, role")).is_some()
+}
+
+/// A role's name lands in the middle of a field, where no quoting can help.
+pub fn role_name_breaks_its_line(name: &str) -> bool {
+    name.contains([',', '"', '\n'])
 }
 
 /// One record as Go's CSV reader splits it.

@@ -41,12 +41,12 @@ enum Selected {
 
 fn selects(window: &SyncWindow, app: &AppSummary) -> Option<Selected> {
     let destination = &app.destination;
-    let cluster = if destination.server.is_empty() { &destination.name } else { &destination.server };
+    let cluster = destination.cluster();
     let by_url =
         destination.server.is_empty() && window.clusters.iter().any(|pattern| pattern.contains("://"));
     let (mut surely, mut perhaps) = (Vec::new(), Vec::new());
     for (patterns, text, unsure) in [
-        (&window.applications, &app.name, false),
+        (&window.applications, app.name.as_str(), false),
         (&window.clusters, cluster, by_url),
         (&window.namespaces, &destination.namespace, false),
     ] {

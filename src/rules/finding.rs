@@ -1,6 +1,7 @@
 //! Findings are data. Their paths are symbolic and become line numbers only where there is a file.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::fmt;
 
 use schemars::JsonSchema;
@@ -57,11 +58,12 @@ impl Finding {
 pub struct Findings<'a> {
     rule: &'static Rule,
     all: &'a mut Vec<Finding>,
+    counts: BTreeMap<(&'static str, bool), usize>,
 }
 
 impl<'a> Findings<'a> {
     pub fn new(rule: &'static Rule, all: &'a mut Vec<Finding>) -> Self {
-        Self { rule, all }
+        Self { rule, all, counts: BTreeMap::new() }
     }
 
     pub fn add(
@@ -73,6 +75,22 @@ impl<'a> Findings<'a> {
     ) -> &mut Finding {
         let (value, problem, fix) = (value.into(), problem.into(), fix.into());
         self.all.push_mut(Finding { rule: self.rule, path, value, problem, fix, doubtful: false })
+    }
+
+    /// For a fault in an entry that has no lasting identity, such as a source. It is known by how many of its
+    /// kind came before it, so the entry may move or change, and only one fault more than before is new.
+    pub fn add_counted(
+        &mut self,
+        path: FieldPath,
+        fault: &'static str,
+        doubtful: bool,
+        problem: impl Into<String>,
+        fix: impl Into<String>,
+    ) {
+        let count = self.counts.entry((fault, doubtful)).or_default();
+        *count += 1;
+        let value = format!("{fault} {doubtful} {count}");
+        self.add(path, value, problem, fix).doubtful_if(doubtful);
     }
 }
 

@@ -17,10 +17,36 @@ macro_rules! register {
     };
 }
 
-pub mod charts;
-pub mod ignore;
+/// One document of an example, from its kind and the lines that follow. It may be an excerpt.
+macro_rules! example {
+    ($kind:ident, $rest:literal) => {
+        concat!("apiVersion: argoproj.io/v1alpha1\nkind: ", stringify!($kind), $rest)
+    };
+}
 
-static FAMILIES: &[&[&Rule]] = &[ignore::RULES, charts::RULES];
+pub mod application;
+pub mod appset;
+pub mod charts;
+pub mod helm;
+pub mod house;
+pub mod ignore;
+pub mod project;
+pub mod related;
+pub mod source;
+pub mod sync;
+
+static FAMILIES: &[&[&Rule]] = &[
+    ignore::RULES,
+    charts::RULES,
+    sync::RULES,
+    source::RULES,
+    helm::RULES,
+    application::RULES,
+    project::RULES,
+    appset::RULES,
+    related::RULES,
+    house::RULES,
+];
 
 #[derive(Debug)]
 pub struct Rule {
@@ -30,7 +56,9 @@ pub struct Rule {
     pub summary: &'static str,
     /// Markdown: what goes wrong, how to fix it, and when it is legitimate.
     pub explanation: &'static str,
-    /// YAML that raises the rule, and the same put right. Both run as tests.
+    /// YAML that raises the rule, and the same put right. Both run as tests. The last document is reviewed;
+    /// earlier ones are its surroundings, or its old version if they have its kind and name. The comments
+    /// `# With argocd.version: 3.3` and `# On deletion` set the scene.
     pub bad: &'static str,
     pub good: &'static str,
     pub checks: &'static [Check],

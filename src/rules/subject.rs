@@ -1,7 +1,9 @@
 //! What a rule gets to look at.
 
 use super::FieldPath;
-use crate::argo::{AppProject, AppSpec, ApplicationSet, Metadata, Object};
+use crate::argo::application::Helm;
+use crate::argo::project::ProjectSpec;
+use crate::argo::{AppProject, AppSpec, ApplicationSet, Metadata, Object, Source, finalizers};
 use crate::review::{Change, Context};
 
 /// An Application, or the template of an ApplicationSet.
@@ -13,6 +15,8 @@ pub struct App<'a> {
     pub set: Option<&'a ApplicationSet>,
     /// Something else may supply fields, so a missing one is no fault.
     pub partial: bool,
+    /// It is partial because it is a Kustomize fragment.
+    pub fragment: bool,
     pub context: Context<'a>,
 }
 
@@ -21,7 +25,7 @@ impl<'a> App<'a> {
         let (metadata, spec, set) = parts(change.object)?;
         let old_spec = change.old.and_then(parts).map(|(_, spec, _)| spec);
         let partial = change.fragment || set.is_some_and(|set| set.spec.amends_template());
-        Some(Self { metadata, spec, old_spec, set, partial, context })
+        Some(Self { metadata, spec, old_spec, set, partial, fragment: change.fragment, context })
     }
 
     /// The path of a field of the Application, such as `spec.syncPolicy`, within the reviewed object.
@@ -37,6 +41,35 @@ impl<'a> App<'a> {
     /// Whether a generator fills in part of this value, so that we cannot know it.
     pub fn is_templated(&self, value: &str) -> bool {
         self.set.is_some() && value.contains("{{")
+    }
+
+    /// Whether a patch or a generator's template may replace what this template says.
+    pub fn is_amended(&self) -> bool {
+        self.partial && self.set.is_some_and(|set| set.spec.amends_template())
+    }
+
+    /// Where the Application lives. A set's Applications live beside it, whatever its template says.
+    pub fn namespace(&self) -> &'a str {
+        &self.set.map_or(self.metadata, |set| &set.metadata).namespace
+    }
+
+    /// The active sources that produce manifests. A fragment's path or chart may come from elsewhere.
+    pub fn rendered_sources(&self) -> impl Iterator<Item = (Option<usize>, &'a Source)> {
+        self.spec
+            .active_sources()
+            .filter(|(index, source)| source.renders() || (index.is_none() && self.partial))
+    }
+
+    pub fn helm_blocks(&self) -> impl Iterator<Item = (Option<usize>, &'a Helm)> {
+        self.rendered_sources().filter_map(|(index, source)| Some((index, source.helm.as_ref()?)))
+    }
+
+    /// Whether deleting the Application deletes its resources.
+    pub fn deletion_cascades(&self) -> bool {
+        match (self.set, self.metadata.finalizers.as_slice()) {
+            (Some(set), []) => !set.spec.sync_policy.preserve_resources_on_deletion,
+            (_, listed) => listed.iter().any(|finalizer| finalizers::cascades(finalizer)),
+        }
     }
 }
 
@@ -70,5 +103,15 @@ impl<'a> Project<'a> {
             _ => None,
         };
         Self { project, old, fragment: change.fragment, context }
+    }
+
+    pub fn spec(&self) -> &'a ProjectSpec {
+        &self.project.spec
+    }
+
+    /// Argo CD reads projects only in its own namespace.
+    pub fn is_read_by_argocd(&self) -> bool {
+        let namespace = &self.project.metadata.namespace;
+        namespace.is_empty() || *namespace == self.context.policy.argocd.namespace
     }
 }

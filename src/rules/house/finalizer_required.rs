@@ -1,0 +1,47 @@
+use crate::argo::finalizers::RESOURCES;
+use crate::rules::{App, Check, Findings, Rule, Severity};
+
+pub static RULE: Rule = Rule {
+    id: "house-finalizer-required",
+    default: Severity::Off,
+    summary: "Applications must have the resources finalizer",
+    explanation: "Without it, deleting an Application leaves its resources running, with nothing managing them.\n\n\
+        Add the finalizer. An ApplicationSet adds it by itself, unless it preserves resources or its \
+        template lists other finalizers.",
+    bad: example!(
+        Application,
+        "
+metadata:
+  name: shop
+"
+    ),
+    good: example!(
+        Application,
+        "
+metadata:
+  name: shop
+  finalizers: [resources-finalizer.argocd.argoproj.io]
+"
+    ),
+    checks: &[Check::App(check)],
+};
+
+fn check(app: &App, findings: &mut Findings) {
+    if !app.partial
+        && !app.deletion_cascades()
+        && !app.metadata.finalizers.iter().any(|name| app.is_templated(name))
+    {
+        let fix = match app.set {
+            Some(set) if set.spec.sync_policy.preserve_resources_on_deletion => {
+                "Remove `preserveResourcesOnDeletion`.".to_owned()
+            }
+            _ => format!("Add the finalizer `{RESOURCES}`."),
+        };
+        findings.add(
+            app.path("metadata.finalizers"),
+            "",
+            "Deleting the Application would leave its resources behind.",
+            fix,
+        );
+    }
+}

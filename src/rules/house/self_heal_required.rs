@@ -1,0 +1,47 @@
+use crate::argo::tracking::generating_set;
+use crate::rules::{App, Check, Findings, Rule, Severity};
+
+pub static RULE: Rule = Rule {
+    id: "house-self-heal-required",
+    default: Severity::Off,
+    summary: "Applications must heal themselves",
+    explanation: "Without `selfHeal`, a change made directly in the cluster stays until the next commit.\n\n\
+        Turn on automated sync with `selfHeal`. A RollingSync ApplicationSet and its Applications are left \
+        alone, since it turns automated sync off.",
+    bad: example!(
+        Application,
+        "
+spec:
+  syncPolicy:
+    automated: {}
+"
+    ),
+    good: example!(
+        Application,
+        "
+spec:
+  syncPolicy:
+    automated: {selfHeal: true}
+"
+    ),
+    checks: &[Check::App(check)],
+};
+
+fn check(app: &App, findings: &mut Findings) {
+    let rolls_out_in_steps = match (app.set, generating_set(app.metadata)) {
+        (Some(set), _) => set.spec.rolls_out_in_steps(),
+        (None, Some(owner)) => app.context.facts.set_rolls_out_in_steps(app.namespace(), owner) == Some(true),
+        (None, None) => false,
+    };
+    if !app.partial
+        && !rolls_out_in_steps
+        && !app.spec.automated().is_some_and(|automated| automated.self_heal)
+    {
+        findings.add(
+            app.path("spec.syncPolicy.automated.selfHeal"),
+            "",
+            "Changes made directly in the cluster would not be undone.",
+            "Set `spec.syncPolicy.automated.selfHeal: true`.",
+        );
+    }
+}

@@ -1,0 +1,21 @@
+//! Rules about `syncPolicy`.
+
+mod reading;
+
+register! {
+    protection_inert,
+    option_malformed,
+    option_unknown,
+    option_misplaced,
+    option_too_new,
+    option_conflict,
+    replace_with_ssa,
+    replace_app_wide,
+    namespace_metadata_unused,
+    create_namespace_empty,
+    allow_empty,
+    allow_empty_unused,
+    compare_option_unknown,
+    retry_duration,
+    retry_no_limit,
+}

@@ -1,0 +1,48 @@
+use crate::argo::appset::is_zero;
+use crate::argo::sync_options::CREATE_NAMESPACE;
+use crate::rules::{App, Check, Findings, Rule, Severity};
+
+pub static RULE: Rule = Rule {
+    id: "namespace-metadata-unused",
+    default: Severity::Warn,
+    summary: "`managedNamespaceMetadata` is set without `CreateNamespace=true`",
+    explanation: "Argo CD applies these labels and annotations only as part of creating the namespace, even if it \
+        exists already.\n\n\
+        Add the sync option. Leaving it out is legitimate if it is given with each manual sync.",
+    bad: example!(
+        Application,
+        "
+spec:
+  syncPolicy:
+    managedNamespaceMetadata:
+      labels: {team: shop}
+"
+    ),
+    good: example!(
+        Application,
+        "
+spec:
+  syncPolicy:
+    managedNamespaceMetadata:
+      labels: {team: shop}
+    syncOptions: [CreateNamespace=true]
+"
+    ),
+    checks: &[Check::App(check)],
+};
+
+fn check(app: &App, findings: &mut Findings) {
+    let metadata =
+        app.spec.sync_policy.as_ref().and_then(|policy| policy.managed_namespace_metadata.as_ref());
+    if app.partial || metadata.is_none_or(is_zero) {
+        return;
+    }
+    if !app.spec.sync_options().iter().any(|option| option == CREATE_NAMESPACE || app.is_templated(option)) {
+        findings.add(
+            app.path("spec.syncPolicy.managedNamespaceMetadata"),
+            "",
+            "These labels and annotations never reach the namespace.",
+            "Add `CreateNamespace=true` to `syncOptions`.",
+        );
+    }
+}
