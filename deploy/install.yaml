@@ -71,6 +71,13 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
+  # A frozen chart's expiry date is read from the caBundle in one of these, so that no Secret need be read.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    verbs: [get]
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
+    verbs: [get]
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     resourceNames: [syncguard]
@@ -125,7 +132,7 @@ rules:
   - apiGroups: [""]
     resources: [secrets]
     resourceNames: [syncguard-ca]
-    verbs: [get, list, watch, create, patch, update]
+    verbs: [get, list, watch, create, patch]
 ---
 # Source: syncguard/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1

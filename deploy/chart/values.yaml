@@ -92,6 +92,8 @@ serviceMonitor:
   labels: {}
 prometheusRule:
   enabled: false
+  # Alerts when the webhook's own certificate has less left. Keep it under a third of the certificate's lifetime.
+  certificateHoursLeft: 24
   labels: {}
 
 # The name of every resource. If empty, the release's name, with "-syncguard" unless it has that already.

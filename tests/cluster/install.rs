@@ -54,6 +54,8 @@ fn the_plain_manifests_and_the_version_are_in_step() {
 fn a_mistake_in_the_values_is_named() {
     for (values, named) in [
         (json!({"failurePolicy": "fail"}), "failurePolicy"),
+        // As a number, 2.10 would be 2.1.
+        (json!({"config": {"argocd": {"version": 2.10}}}), "version"),
         (json!({"replicaCount": 3}), "replicaCount"),
         (json!({"tls": {"mode": "secret"}}), "tls.secret.name"),
         (json!({"tls": {"clientCA": "ca.crt"}}), "clientCA"),
@@ -92,6 +94,9 @@ const READING: Rights = &[
     ["*", "applicationsets", "*", "get list watch"],
     ["*", "appprojects", "*", "get list watch"],
     ["*", "events", "*", "create"],
+    ["*", "mutatingwebhookconfigurations", "*", "get"],
+    ["*", "validatingwebhookconfigurations", "*", "get"],
+    ["*", "apiservices", "*", "get"],
     ["argocd", "configmaps", "argocd-cm", "get list watch"],
 ];
 
@@ -99,7 +104,7 @@ const CHANGING: Rights = &[
     ["*", "applications", "*", "patch"],
     ["*", "mutatingwebhookconfigurations", "syncguard", "get list watch patch"],
     ["*", "validatingwebhookconfigurations", "syncguard", "get list watch patch"],
-    ["syncguard", "secrets", "syncguard-ca", "get list watch create patch update"],
+    ["syncguard", "secrets", "syncguard-ca", "get list watch create patch"],
 ];
 
 const NAMESPACES: [&str; 3] = ["default", SYNCGUARD, ARGOCD];

@@ -24,6 +24,13 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
+  # A frozen chart's expiry date is read from the caBundle in one of these, so that no Secret need be read.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    verbs: [get]
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
+    verbs: [get]
   {{- if $managed }}
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
@@ -58,7 +65,7 @@ rules:
   - apiGroups: [""]
     resources: [secrets]
     resourceNames: [{{ $name }}-ca]
-    verbs: [get, list, watch, create, patch, update]
+    verbs: [get, list, watch, create, patch]
 ---
 {{ include "syncguard.binding" (dict "root" . "kind" "Role" "name" $name "namespace" .Release.Namespace) }}
 {{- end }}

@@ -88,8 +88,8 @@ impl Endpoint {
     pub fn tls(address: SocketAddr, name: &str, ca_pem: &[u8]) -> Self {
         let mut roots = rustls::RootCertStore::empty();
         roots.add_parsable_certificates(CertificateDer::pem_slice_iter(ca_pem).flatten());
-        #[expect(deprecated, reason = "ring lacks post-quantum key exchange, which loopback does not need")]
-        let builder = rustls::ClientConfig::builder();
+        let builder = rustls::ClientConfig::builder_with_provider(syncguard::certs::provider().into());
+        let builder = builder.with_safe_default_protocol_versions().unwrap();
         let mut config = builder.with_root_certificates(roots).with_no_client_auth();
         config.resumption = rustls::client::Resumption::disabled();
         Self { address, tls: Some((Arc::new(config).into(), name.to_owned().try_into().unwrap())) }

@@ -22,7 +22,8 @@ fn folder() -> PathBuf {
 /// The `PATH` of every child: the pinned tools come first.
 pub fn search_path() -> OsString {
     let inherited = env::var_os("PATH").unwrap_or_default();
-    env::join_paths([folder()].into_iter().chain(env::split_paths(&inherited))).unwrap()
+    let opa = project_path(&format!(".tools/opa-{}/bin", version("OPA_VERSION")));
+    env::join_paths([folder(), opa].into_iter().chain(env::split_paths(&inherited))).unwrap()
 }
 
 pub fn find(tool: &str) -> PathBuf {

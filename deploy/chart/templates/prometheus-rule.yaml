@@ -1,0 +1,58 @@
+{{- if .Values.prometheusRule.enabled }}
+{{- /* The labels that the ServiceMonitor gives every series. */}}
+{{- $ours := printf "{namespace=%q,job=%q}" .Release.Namespace (include "syncguard.name" .) -}}
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  {{- include "syncguard.metadata" . | nindent 2 }}
+    {{- with .Values.prometheusRule.labels }}
+    {{- toYaml . | nindent 4 }}
+    {{- end }}
+spec:
+  groups:
+    - name: syncguard
+      rules:
+        - alert: SyncguardDown
+          expr: absent(up{{ $ours }} == 1)
+          for: 5m
+          labels:
+            severity: {{ ternary "critical" "warning" (eq .Values.failurePolicy "Fail") }}
+          annotations:
+            summary: No replica answers, so spec changes are {{ ternary "refused" "admitted unchecked" (eq .Values.failurePolicy "Fail") }}.
+        - alert: SyncguardCertificateExpiring
+          expr: syncguard_certificate_expiry_timestamp_seconds{{ $ours }} - time() < {{ .Values.prometheusRule.certificateHoursLeft }} * 3600
+          for: 15m
+          labels:
+            severity: critical
+          annotations:
+            summary: The webhook's own certificate should have been renewed by now. The pod's log says why it was not.
+        {{- if eq .Values.tls.mode "managed" }}
+        - alert: SyncguardBundleOutOfStep
+          expr: syncguard_ca_bundle_in_step{{ $ours }} == 0
+          for: 10m
+          labels:
+            severity: warning
+          annotations:
+            summary: A webhook configuration's caBundle differs from the CA Secret and has not been repaired.
+        {{- end }}
+        - alert: SyncguardPolicyRefused
+          expr: syncguard_policy_valid{{ $ours }} == 0
+          for: 5m
+          labels:
+            severity: warning
+          annotations:
+            summary: The policy file has an error. An older policy is in force, and a new pod would not start.
+        - alert: SyncguardRequestsRefused
+          expr: sum by (reason) (rate(syncguard_requests_refused_total{{ $ours }}[5m])) > 0
+          for: 15m
+          labels:
+            severity: warning
+          annotations:
+            summary: Requests keep being turned away without a review.
+        - alert: SyncguardAuditRecordsLost
+          expr: increase(syncguard_audit_records_lost_total{{ $ours }}[15m]) > 0
+          labels:
+            severity: warning
+          annotations:
+            summary: Standard output is blocked or too slow, and audit records were dropped.
+{{- end }}
