@@ -1,0 +1,105 @@
+//! Throughput and p99 beside OPA: the servers on one core, the load on another.
+
+use std::fs;
+use std::path::PathBuf;
+
+use bytes::Bytes;
+
+use crate::lab::{Sandbox, project_path};
+use crate::load::{self, CONNECTIONS, percentile_ms};
+use crate::server::Server;
+use crate::{Options, samples, system};
+
+struct Figures {
+    per_second: f64,
+    p99_ms: f64,
+    /// The share of its core that the server used. Well under 1, it was not the bottleneck.
+    busy: f64,
+}
+
+pub fn run(options: &Options) {
+    let cores = system::cores();
+    let [server_core, .., load_core] = cores[..] else { panic!("this scenario needs two cores") };
+    let (policy, reviews) = inputs(options);
+    let sandbox = Sandbox::new();
+    let opa = Server::opa(&sandbox, Some(server_core), &policy);
+    let syncguard = Server::syncguard(&sandbox, Some(server_core));
+    let targets =
+        [("OPA", &opa, "/"), ("/validate", &syncguard, "/validate"), ("/mutate", &syncguard, "/mutate")];
+    system::pin_self(&[load_core]);
+
+    println!(
+        "One core, TLS, {CONNECTIONS} connections; the median of {} runs of {:?}.",
+        options.rounds, options.seconds
+    );
+    for (name, body) in reviews {
+        println!("\n{name}, {:.1} KB", body.len() as f64 / 1e3);
+        println!(
+            "{:<10} {:>8} {:>11} {:>8} {:>8} {:>8} {:>6}",
+            "", "answer", "requests/s", "x OPA", "p99 ms", "/ OPA", "busy"
+        );
+        let mut runs = targets.map(|_| Vec::new());
+        // Taking turns spreads any drift of the machine over all three.
+        for _ in 0..options.rounds {
+            for ((_, server, path), runs) in targets.iter().zip(&mut runs) {
+                runs.push(measure(options, server, path, &body));
+            }
+        }
+        let medians = runs.map(|mut runs| {
+            runs.sort_by(|a, b| a.per_second.total_cmp(&b.per_second));
+            runs.swap_remove(runs.len() / 2)
+        });
+        for ((label, server, path), Figures { per_second, p99_ms, busy }) in targets.iter().zip(&medians) {
+            let (faster, p99_share) = (per_second / medians[0].per_second, p99_ms / medians[0].p99_ms);
+            let (answer, percent) = (answer(server, path, &body), busy * 100.0);
+            println!(
+                "{label:<10} {answer:>8} {per_second:>11.0} {faster:>8.1} {p99_ms:>8.2} {p99_share:>8.3} {percent:>5.0}%"
+            );
+        }
+    }
+    let lost = syncguard.metrics().count("syncguard_audit_records_lost_total", &[]);
+    let [ours, theirs] = [&syncguard, &opa].map(|server| system::peak_mib(server.process.id()));
+    println!("\nPeak memory: syncguard {ours:.1} MiB, OPA {theirs:.1} MiB. Audit records lost: {lost}.");
+    system::pin_self(&cores);
+}
+
+fn inputs(options: &Options) -> (PathBuf, Vec<(&'static str, Bytes)>) {
+    let Some(folder) = options.inputs.as_ref().map(|folder| std::path::absolute(folder).unwrap()) else {
+        let reviews = vec![
+            ("Create", samples::create_review(&samples::manifest(0))),
+            ("Update", samples::update_review(&samples::synced(samples::manifest(0)))),
+            ("Create of a known chart", samples::create_review(&samples::known_chart())),
+        ];
+        return (project_path("benches/baseline.rego"), reviews);
+    };
+    let read = |file| {
+        let path = folder.join(file);
+        fs::read(&path).unwrap_or_else(|error| panic!("{}: {error}", path.display())).into()
+    };
+    (
+        folder.join("peer.rego"),
+        vec![("Create", read("review-create.json")), ("Update", read("review-update.json"))],
+    )
+}
+
+fn measure(options: &Options, server: &Server, path: &str, body: &Bytes) -> Figures {
+    load::apply(&server.endpoint, path, body, CONNECTIONS, options.seconds / 10);
+    let before = system::cpu_time(server.process.id());
+    let load = load::apply(&server.endpoint, path, body, CONNECTIONS, options.seconds);
+    assert_eq!(load.failures, 0, "requests to {path} failed");
+    Figures {
+        per_second: load.per_second(),
+        p99_ms: percentile_ms(&load.latencies, 0.99),
+        busy: (system::cpu_time(server.process.id()) - before).div_duration_f64(load.elapsed),
+    }
+}
+
+/// Shows what work was measured.
+fn answer(server: &Server, path: &str, body: &Bytes) -> &'static str {
+    let response = &server.endpoint.post_json(path, body.clone()).unwrap().checked()["response"];
+    match response["allowed"].as_bool().expect("a verdict") {
+        false => "denied",
+        true if response["patch"].is_string() => "patched",
+        true => "allowed",
+    }
+}

@@ -1,0 +1,87 @@
+//! `make bench`: bounded measurements on loopback. docs/performance.md has the method.
+#![allow(clippy::unwrap_used, reason = "a panic is how a measurement fails")]
+
+#[path = "../../tests/cluster/lab/mod.rs"]
+mod lab;
+
+mod beside_opa;
+mod check;
+mod fleet;
+mod largest;
+mod load;
+mod samples;
+mod server;
+mod soak;
+mod system;
+mod writes;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Parser, ValueEnum};
+
+#[derive(Parser)]
+struct Options {
+    #[arg(default_value = "opa")]
+    scenarios: Vec<Scenario>,
+    /// Length of each timed run
+    #[arg(long, env = "BENCH_SECONDS", default_value = "3", value_parser = seconds)]
+    seconds: Duration,
+    /// Runs of each measurement; the median is reported
+    #[arg(long, env = "BENCH_ROUNDS", default_value_t = 3, value_parser = clap::value_parser!(u16).range(1..))]
+    rounds: u16,
+    /// A folder with review-create.json, review-update.json and peer.rego, to use in place of ours
+    #[arg(long, env = "BENCH_INPUTS")]
+    inputs: Option<PathBuf>,
+    /// Applications, manifests or entries; a tenth of this is measured too
+    #[arg(long, env = "BENCH_SIZE", default_value_t = 10_000, value_parser = clap::value_parser!(u32).range(10..))]
+    size: u32,
+    /// Writes of each kind through the API server
+    #[arg(long, env = "BENCH_WRITES", default_value_t = 500, value_parser = clap::value_parser!(u32).range(1..))]
+    writes: u32,
+    /// Length of the status churn at each fleet size
+    #[arg(long, env = "BENCH_CHURN_SECONDS", default_value = "30", value_parser = seconds)]
+    churn_seconds: Duration,
+    /// Length of the soak
+    #[arg(long, env = "BENCH_SOAK_SECONDS", default_value = "600", value_parser = seconds)]
+    soak_seconds: Duration,
+    /// Cargo passes this
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Scenario {
+    /// Throughput and p99 beside OPA
+    Opa,
+    /// What syncguard adds to a write through a real API server
+    Writes,
+    /// Memory and time to ready, idle and with many Applications
+    Fleet,
+    /// Peak memory under the largest allowed requests
+    Largest,
+    /// `syncguard check` on many manifests and on long lists
+    Check,
+    /// Steady writes through CA rotations and policy reloads
+    Soak,
+}
+
+fn seconds(text: &str) -> anyhow::Result<Duration> {
+    Ok(Duration::try_from_secs_f64(text.parse()?)?)
+}
+
+fn main() {
+    let options = Options::parse();
+    println!("{} on {}", lab::tools::syncguard().display(), system::describe());
+    for scenario in &options.scenarios {
+        println!();
+        match scenario {
+            Scenario::Opa => beside_opa::run(&options),
+            Scenario::Writes => writes::run(&options),
+            Scenario::Fleet => fleet::run(&options),
+            Scenario::Largest => largest::run(&options),
+            Scenario::Check => check::run(&options),
+            Scenario::Soak => soak::run(&options),
+        }
+    }
+}

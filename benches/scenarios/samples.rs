@@ -1,0 +1,143 @@
+//! Made-up objects with the size and shape of real ones.
+
+use bytes::Bytes;
+use serde_json::{Map, Value, json};
+
+use crate::lab::{ARGOCD, App};
+
+const RESOURCES: usize = 34;
+const TIME: &str = "2026-01-01T00:00:00Z";
+
+/// An Application as it is in Git. Its ignore rules are safe, and must be parsed to know that.
+pub fn manifest(index: u32) -> App {
+    let name = format!("service-{index}");
+    let source = json!({
+        "repoURL": format!("https://git.example.com/team-{}/deploy.git", index % 50),
+        "path": format!("apps/{name}"),
+        "targetRevision": "main",
+    });
+    App::new(&name, source)
+        .namespace(&name)
+        .values(json!({"image": {"tag": format!("1.{index}.0")}, "ingress": {"enabled": true}}))
+        .sync_options(&["CreateNamespace=true", "RespectIgnoreDifferences=true"])
+        .ignore(json!([
+            {"group": "apps", "kind": "Deployment", "name": name, "jsonPointers": ["/spec/replicas"]},
+            {
+                "group": "admissionregistration.k8s.io", "kind": "ValidatingWebhookConfiguration",
+                "jqPathExpressions": [".webhooks[]?.clientConfig.caBundle"],
+            },
+        ]))
+}
+
+/// An Application that the mutator patches with nine rules.
+pub fn known_chart() -> App {
+    let source = json!({"repoURL": "https://helm.linkerd.io/edge", "chart": "linkerd-control-plane", "targetRevision": "2026.8.3"});
+    App::new("linkerd", source).namespace("linkerd")
+}
+
+/// The Application after a few syncs: about 20 KB.
+pub fn synced(app: App) -> App {
+    let spec = &app["spec"];
+    let kinds = [
+        ("", "ConfigMap"),
+        ("", "Service"),
+        ("apps", "Deployment"),
+        ("", "Secret"),
+        ("rbac.authorization.k8s.io", "RoleBinding"),
+    ];
+    let (mut resources, mut results) = (Vec::new(), Vec::new());
+    for (part, (group, kind)) in kinds.into_iter().cycle().take(RESOURCES).enumerate() {
+        let name = format!("{}-component-{part}", app["metadata"]["name"].as_str().unwrap());
+        let mut resource = json!({
+            "kind": kind, "version": "v1", "namespace": spec["destination"]["namespace"], "name": name, "status": "Synced",
+        });
+        if !group.is_empty() {
+            resource["group"] = group.into();
+        }
+        resources.push(resource.clone());
+        let message = format!("{}/{name} configured", kind.to_lowercase());
+        json_patch::merge(
+            &mut resource,
+            &json!({"group": group, "hookPhase": "Running", "syncPhase": "Sync", "message": message}),
+        );
+        results.push(resource);
+    }
+    let history = (0..10).map(|id| {
+        json!({"id": id, "revision": revision(id), "source": spec["source"], "deployStartedAt": TIME, "deployedAt": TIME, "initiatedBy": {"automated": true}})
+    });
+    let compared = json!({"source": spec["source"], "destination": spec["destination"], "ignoreDifferences": spec["ignoreDifferences"]});
+    let status = json!({
+        "controllerNamespace": ARGOCD, "sourceType": "Helm", "reconciledAt": TIME,
+        "health": {"status": "Healthy", "lastTransitionTime": TIME},
+        "sync": {"status": "Synced", "revision": revision(9), "comparedTo": compared},
+        "resources": resources,
+        "history": history.collect::<Vec<_>>(),
+        "operationState": {
+            "phase": "Succeeded", "message": "successfully synced (all tasks run)", "startedAt": TIME, "finishedAt": TIME,
+            "operation": {"initiatedBy": {"automated": true}, "sync": {"revision": revision(9)}},
+            "syncResult": {"revision": revision(9), "source": spec["source"], "resources": results},
+        },
+    });
+    app.merge(json!({"status": status}))
+}
+
+pub fn revision(number: u32) -> String {
+    format!("{number:040x}")
+}
+
+/// What the controller writes when it has compared an Application again.
+pub fn status_write(number: u32) -> Value {
+    let time = jiff::Timestamp::from_second(1_800_000_000 + i64::from(number)).unwrap();
+    json!({"status": {"reconciledAt": time.to_string(), "sync": {"revision": revision(number)}}})
+}
+
+pub fn spec_write(number: u32) -> Value {
+    json!({"spec": {"source": {"targetRevision": revision(number)}}})
+}
+
+/// Adds what `kubectl apply` and the API server add.
+fn stored(app: &App) -> Value {
+    let owner = |manager, part: &str| {
+        json!({
+            "manager": manager, "operation": "Update", "apiVersion": app["apiVersion"], "time": TIME,
+            "fieldsType": "FieldsV1", "fieldsV1": {format!("f:{part}"): field_set(&app[part])},
+        })
+    };
+    let mut owners = vec![owner("kubectl-client-side-apply", "spec")];
+    owners.extend(app.get("status").map(|_| owner("argocd-application-controller", "status")));
+    let applied = app.clone().merge(json!({"status": null})).to_string();
+    let app = app.clone().annotation("kubectl.kubernetes.io/last-applied-configuration", &applied);
+    app.merge(json!({"metadata": {"managedFields": owners}})).0
+}
+
+fn field_set(value: &Value) -> Value {
+    let fields = value.as_object().into_iter().flatten();
+    fields.map(|(key, value)| (format!("f:{key}"), field_set(value))).collect::<Map<_, _>>().into()
+}
+
+pub fn create_review(app: &App) -> Bytes {
+    review(&stored(app), &Value::Null)
+}
+
+/// The review of a change to the Application's revision.
+pub fn update_review(old: &App) -> Bytes {
+    review(&stored(&old.clone().merge(spec_write(1))), &stored(old))
+}
+
+pub fn review(object: &Value, old: &Value) -> Bytes {
+    let kind = json!({"group": "argoproj.io", "version": "v1alpha1", "kind": "Application"});
+    let resource = json!({"group": "argoproj.io", "version": "v1alpha1", "resource": "applications"});
+    let (operation, options) =
+        if old.is_null() { ("CREATE", "CreateOptions") } else { ("UPDATE", "UpdateOptions") };
+    let request = json!({
+        "uid": "00000000-0000-4000-8000-000000000000",
+        "kind": kind, "requestKind": kind, "resource": resource, "requestResource": resource,
+        "name": object["metadata"]["name"], "namespace": ARGOCD, "operation": operation,
+        "userInfo": {"username": "admin", "groups": ["system:masters", "system:authenticated"]},
+        "object": object, "oldObject": old, "dryRun": false,
+        "options": {"apiVersion": "meta.k8s.io/v1", "kind": options, "fieldManager": "kubectl-client-side-apply"},
+    });
+    json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request})
+        .to_string()
+        .into()
+}
