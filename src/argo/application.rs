@@ -173,6 +173,14 @@ pub struct SyncRequest {
     /// Empty for a full sync.
     pub resources: Vec<ResourceId>,
     pub dry_run: bool,
+    pub revision: String,
+    pub revisions: Vec<String>,
+}
+
+impl SyncRequest {
+    pub fn has_option(&self, option: &str) -> bool {
+        self.sync_options.iter().flatten().any(|item| item == option)
+    }
 }
 
 #[derive(Clone, Debug, Default, Deserialize, PartialEq)]

@@ -18,6 +18,7 @@ pub struct Metadata {
     pub annotations: Option<BTreeMap<String, String>>,
     pub finalizers: Vec<String>,
     pub owner_references: Vec<OwnerReference>,
+    pub creation_timestamp: Option<String>,
     pub deletion_timestamp: Option<String>,
     pub managed_fields: Vec<ManagedFields>,
 }
@@ -44,13 +45,17 @@ pub struct OwnerReference {
 #[derive(Clone, Debug, Default, Deserialize, PartialEq)]
 #[serde(default)]
 pub struct ManagedFields {
-    pub manager: String,
-    pub operation: String,
+    operation: String,
     #[serde(rename = "fieldsV1")]
     fields: OwnedFields,
 }
 
 impl ManagedFields {
+    /// Whether the manager uses server-side apply.
+    pub fn is_apply(&self) -> bool {
+        self.operation == "Apply"
+    }
+
     pub fn owns_ignore_differences(&self) -> bool {
         self.fields.spec.ignore_differences.is_some()
     }

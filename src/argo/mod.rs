@@ -16,6 +16,8 @@ pub mod rbac;
 pub mod repo_url;
 pub mod settings;
 pub mod source;
+pub mod status;
+pub mod stored;
 pub mod summary;
 pub mod sync_options;
 pub mod tracking;

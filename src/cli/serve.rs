@@ -1,10 +1,256 @@
 //! `syncguard serve`.
 
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use prometheus_client::registry::Registry;
+use tokio::net::TcpListener;
+use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::sync::watch;
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::layer::SubscriberExt;
+use tracing_subscriber::util::SubscriberInitExt;
+
+use super::policy_file;
+use crate::certs::{self, Identity, Schedule};
+use crate::cluster::Cluster;
+use crate::report::sink::Sink;
+use crate::webhook::Admission;
+use crate::webhook::server::{Endpoint, Phase, Reviewer, Server, Timeouts, Tls};
+
+/// A node may have hundreds of cores, and each thread costs memory.
+const MOST_WORKERS: usize = 4;
+const DEFAULT_DRAIN_DELAY: Duration = Duration::from_secs(5);
+/// With the default delay and both flushes, this ends within a pod's default 30 s of grace.
+const CLOSING_PATIENCE: Duration = Duration::from_secs(10);
+const FLUSH_PATIENCE: Duration = Duration::from_secs(2);
+const NOT_SELF_MANAGED: [&str; 2] = ["standalone", "tls_cert"];
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// Policy file, read again when it changes
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Address for /validate and /mutate, over TLS
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8443", value_parser = address)]
+    listen: SocketAddr,
+    /// Address for /healthz, /readyz and /metrics
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080", value_parser = address)]
+    probe_listen: SocketAddr,
+    /// Name of the Service and of both webhook configurations; the CA Secret is NAME-ca
+    #[arg(long, default_value = "syncguard", value_parser = dns_label)]
+    name: String,
+    /// Namespace of the Service and the CA Secret [default: the pod's, or the kubeconfig's]
+    #[arg(long, value_name = "NS", value_parser = dns_label)]
+    namespace: Option<String>,
+    /// Use no cluster; without --tls-cert, write a throwaway certificate to certs/
+    #[arg(long)]
+    standalone: bool,
+    /// Never write to an existing Application; report in Events what would be done
+    #[arg(long)]
+    no_patch_applications: bool,
+    /// How long to go on answering after SIGTERM [default: 5s, or 0s with --standalone]
+    #[arg(long, value_name = "D", value_parser = duration)]
+    drain_delay: Option<Duration>,
 
-pub fn run(_args: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("`serve` is not in this build")
+    /// Serve this PEM chain, read again when it changes, and manage no CA
+    #[arg(long, value_name = "FILE", requires = "tls_key", help_heading = "Certificates")]
+    tls_cert: Option<PathBuf>,
+    /// The PEM key of --tls-cert
+    #[arg(long, value_name = "FILE", requires = "tls_cert", help_heading = "Certificates")]
+    tls_key: Option<PathBuf>,
+    /// Accept only clients with a certificate from a CA in this PEM file
+    #[arg(long, value_name = "FILE", help_heading = "Certificates")]
+    client_ca: Option<PathBuf>,
+    /// Lifetime of each CA; the next is added after two thirds of it
+    #[arg(long, value_name = "D", default_value = "365d", value_parser = duration)]
+    #[arg(conflicts_with_all = NOT_SELF_MANAGED, help_heading = "Certificates")]
+    ca_lifetime: Duration,
+    /// Lifetime of each serving certificate [default: 7d, or --ca-lifetime if shorter]
+    #[arg(long, value_name = "D", value_parser = duration)]
+    #[arg(conflicts_with_all = NOT_SELF_MANAGED, help_heading = "Certificates")]
+    leaf_lifetime: Option<Duration>,
+    /// How long a new CA must have been in every caBundle before it is used
+    #[arg(long, value_name = "D", default_value = "10m", value_parser = duration)]
+    #[arg(conflicts_with_all = NOT_SELF_MANAGED, help_heading = "Certificates")]
+    ca_settle: Duration,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let schedule =
+        Schedule::new(args.ca_lifetime, args.leaf_lifetime, args.ca_settle).map_err(anyhow::Error::msg)?;
+    let mut registry = Registry::with_prefix("syncguard");
+    let (audit, log) = (Sink::stdout(&mut registry), Sink::stderr(&mut registry));
+    log_to(log.clone());
+    let _ = certs::provider().install_default();
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(std::thread::available_parallelism().map_or(1, usize::from).min(MOST_WORKERS))
+        .max_blocking_threads(MOST_WORKERS)
+        .enable_all()
+        .build()?;
+    let outcome = runtime.block_on(serve(args, schedule, audit.clone(), registry));
+    runtime.shutdown_background();
+    if !audit.flush(FLUSH_PATIENCE) {
+        tracing::warn!("standard output is blocked; the last audit records are lost");
+    }
+    log.flush(FLUSH_PATIENCE);
+    outcome.map(|()| ExitCode::SUCCESS)
+}
+
+async fn serve(args: Args, schedule: Schedule, audit: Sink, mut registry: Registry) -> anyhow::Result<()> {
+    let mut signals = [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?];
+    let policy = policy_file::watch(args.config.clone(), &mut registry)?;
+    let review_socket = bind(args.listen, "--listen").await?;
+    let probe_socket = bind(args.probe_listen, "--probe-listen").await?;
+    let client = if args.standalone { None } else { Some(connect().await?) };
+
+    let identity = Identity::new(&mut registry);
+    let rotation = supply_certificate(&args, schedule, client.as_ref(), &identity, &mut registry)?;
+    let tls = tls(&args, &identity)?;
+    let may_patch = !args.no_patch_applications;
+    let cluster = client.map(|client| Cluster::start(client, Arc::clone(&policy), may_patch, &mut registry));
+    let admission = Admission::new(policy, cluster.clone(), audit, &mut registry);
+    let readiness =
+        move || identity.readiness().and_then(|()| cluster.as_ref().map_or(Ok(()), Cluster::readiness));
+
+    let (phase, phases) = watch::channel(Phase::Serving);
+    let server = Server::new(Timeouts::default(), phases, &mut registry);
+    let (listen, probe_listen) = (review_socket.local_addr()?, probe_socket.local_addr()?);
+    let reviews = tokio::spawn(server.reviews(review_socket, tls, reviewer(admission)));
+    tokio::spawn(server.probes(probe_socket, registry, readiness));
+    tracing::info!(version = env!("CARGO_PKG_VERSION"), %listen, %probe_listen, "listening");
+
+    let default_delay = if args.standalone { Duration::ZERO } else { DEFAULT_DRAIN_DELAY };
+    let delay = tokio::select! {
+        stop = next_stop(&mut signals) => match stop {
+            Stop::Drain => args.drain_delay.unwrap_or(default_delay),
+            Stop::Now => Duration::ZERO,
+        },
+        // A restart is better than a certificate that nobody renews.
+        Some(_) = futures::future::OptionFuture::from(rotation) => anyhow::bail!("certificate rotation has stopped"),
+    };
+    tracing::info!(?delay, "shutting down");
+    phase.send_replace(Phase::Draining);
+    let _ = tokio::time::timeout(delay, next_stop(&mut signals)).await;
+    phase.send_replace(Phase::Closing);
+    if tokio::time::timeout(CLOSING_PATIENCE, reviews).await.is_err() {
+        tracing::warn!("some requests were still unfinished");
+    }
+    Ok(())
+}
+
+/// Returns the rotation's task, if the certificate is ours to manage.
+fn supply_certificate(
+    args: &Args,
+    schedule: Schedule,
+    client: Option<&kube::Client>,
+    identity: &Arc<Identity>,
+    registry: &mut Registry,
+) -> anyhow::Result<Option<tokio::task::JoinHandle<()>>> {
+    let (certificate, key) = match (args.tls_cert.clone().zip(args.tls_key.clone()), client) {
+        (Some(files), _) => files,
+        (None, None) => certs::throwaway::ensure(Path::new("certs"))?,
+        (None, Some(client)) => {
+            let namespace = args.namespace.as_deref().unwrap_or(client.default_namespace());
+            let rotation =
+                certs::rotation::start(client, &args.name, namespace, schedule, identity, registry);
+            return Ok(Some(tokio::spawn(rotation)));
+        }
+    };
+    certs::files::serve(certificate, key, identity)?;
+    Ok(None)
+}
+
+fn tls(args: &Args, identity: &Arc<Identity>) -> anyhow::Result<Tls> {
+    let tls = Tls::new(identity.clone())?;
+    if let Some(path) = args.client_ca.clone() {
+        let tls = tls.clone();
+        certs::files::trust_clients(path, identity, move |verifier| Ok(tls.verify_clients(verifier)?))?;
+    }
+    Ok(tls)
+}
+
+fn reviewer(admission: Admission) -> Reviewer {
+    Box::new(move |endpoint, body| {
+        let response = match endpoint {
+            Endpoint::Validate => admission.validate(body),
+            Endpoint::Mutate => admission.mutate(body),
+        };
+        response.map_err(|bad| bad.to_string())
+    })
+}
+
+async fn bind(address: SocketAddr, flag: &str) -> anyhow::Result<TcpListener> {
+    TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address} ({flag})"))
+}
+
+async fn connect() -> anyhow::Result<kube::Client> {
+    // kube's error repeats each of its causes.
+    kube::Client::try_default().await.map_err(|error| {
+        anyhow::anyhow!("found no cluster: set KUBECONFIG, or pass --standalone to run without one ({error})")
+    })
+}
+
+enum Stop {
+    Drain,
+    Now,
+}
+
+async fn next_stop([terminate, interrupt]: &mut [Signal; 2]) -> Stop {
+    tokio::select! {
+        _ = terminate.recv() => Stop::Drain,
+        _ = interrupt.recv() => Stop::Now,
+    }
+}
+
+fn log_to(sink: Sink) {
+    // Libraries log each failed retry, and may quote objects.
+    let ours = Targets::new().with_target("syncguard", LevelFilter::INFO);
+    let lines = tracing_subscriber::fmt::layer().with_target(false).with_writer(move || sink.clone());
+    tracing_subscriber::registry().with(lines).with(ours).init();
+    // The default hook blocks on standard error, and prints a message that may quote a user's values.
+    std::panic::set_hook(Box::new(|panic| {
+        tracing::error!(
+            at = panic.location().map(tracing::field::display),
+            "panicked; please report this bug"
+        );
+    }));
+}
+
+/// Brackets are optional, because `$(POD_IP):8443` has none on an IPv6 cluster.
+fn address(text: &str) -> Result<SocketAddr, &'static str> {
+    let without_brackets = || {
+        let (ip, port) = text.rsplit_once(':')?;
+        Some(SocketAddr::new(ip.parse().ok()?, port.parse().ok()?))
+    };
+    text.parse().ok().or_else(without_brackets).ok_or("expected an IP address and a port, such as 127.0.0.1:8443")
+}
+
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    let span = text.parse::<jiff::Span>().ok();
+    span.and_then(|span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).ok())
+        .and_then(|signed| Duration::try_from(signed).ok())
+        .ok_or("expected a duration such as 30s, 10m, 1h30m or 365d")
+}
+
+fn dns_label(text: &str) -> Result<String, &'static str> {
+    let allowed = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-';
+    let valid = (1..=63).contains(&text.len()) && text.bytes().all(allowed) && text.trim_matches('-') == text;
+    valid.then(|| text.to_owned()).ok_or("expected at most 63 lower-case letters, digits and inner hyphens")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_ipv6_address_needs_no_brackets() {
+        assert_eq!(address("fd00::5:8443").unwrap(), address("[fd00::5]:8443").unwrap());
+        assert!(address(":8443").is_err() && address("::1").is_err());
+    }
 }

@@ -1,4 +1,6 @@
 //! Audit records, metrics and reports for people and CI.
 
+pub mod audit;
 pub mod files;
+pub mod metrics;
 pub mod sink;

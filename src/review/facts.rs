@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::argo::{AppProject, AppSummary, Object, Settings};
+use crate::argo::stored::Stored;
+use crate::argo::{AppProject, AppSummary, Kind, Object, Settings};
 
 /// Facts gathered from files or from watches.
 #[derive(Clone, Debug, Default)]
@@ -33,6 +34,34 @@ impl Facts {
                 (kept.metadata.namespace, kept.metadata.name) = key;
                 self.projects.insert(metadata.name.clone(), kept);
             }
+        }
+    }
+
+    pub fn insert_stored(&mut self, stored: &Stored, argocd_namespace: &str) {
+        let metadata = stored.object.metadata();
+        let key = (metadata.namespace.clone(), metadata.name.clone());
+        match stored.object.kind() {
+            Kind::AppProject if metadata.namespace != argocd_namespace => self.remove(Kind::AppProject, &key),
+            Kind::Application => {
+                self.insert(&stored.object);
+                self.applications
+                    .entry(key)
+                    .and_modify(|app| app.revisions = stored.status.current_revisions().to_vec());
+            }
+            _ => self.insert(&stored.object),
+        }
+    }
+
+    pub fn remove(&mut self, kind: Kind, key @ (namespace, name): &(String, String)) {
+        match kind {
+            Kind::Application => _ = self.applications.remove(key),
+            Kind::ApplicationSet => _ = self.rolling_sets.remove(key),
+            Kind::AppProject
+                if self.project(name).is_some_and(|kept| kept.metadata.namespace == *namespace) =>
+            {
+                self.projects.remove(name);
+            }
+            Kind::AppProject => {}
         }
     }
 

@@ -1,12 +1,19 @@
 //! (object, old object, policy, cluster facts) -> findings and patch. The webhook, `check` and `scan` all
 //! come through here, so they cannot disagree.
 
+mod admit;
 mod facts;
+pub mod loops;
+pub mod mutation;
+pub mod renewal;
+pub mod upkeep;
 mod validate;
 
 use jiff::Timestamp;
 
+pub use admit::{Writer, is_always_allowed};
 pub use facts::Facts;
+pub use mutation::{GitFix, fix_in_git, mutate};
 pub use validate::{Judged, Verdict, validate};
 
 use crate::argo::Object;

@@ -1,12 +1,14 @@
 //! Runs the rules and applies the policy to what they find.
 
 use std::collections::HashSet;
+use std::fmt;
 
 use serde::Serialize;
 
 use super::{Change, Context};
 use crate::policy::Exemption;
 use crate::rules::{self, Finding, Severity};
+use crate::text::one_line;
 
 /// A finding and what the policy makes of it.
 #[derive(Clone, Debug)]
@@ -17,6 +19,16 @@ pub struct Judged {
     pub preexisting: bool,
     /// Why the severity was lowered to `audit`.
     pub exemption: Option<Exemption>,
+}
+
+impl fmt::Display for Judged {
+    /// One line that a person can act on.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Finding { rule, path, problem, fix, .. } = &self.finding;
+        let (problem, fix) =
+            (one_line(problem.trim_end_matches('.')), one_line(fix.trim().trim_end_matches('.')));
+        write!(f, "[{}] {path}: {problem}. Fix: {fix}.", rule.id)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]

@@ -1,3 +1,10 @@
 //! The admission endpoints and the server that carries them.
 
+mod admission;
+mod feedback;
+mod request;
+mod response;
 pub mod server;
+
+pub use admission::Admission;
+pub use request::BadReview;

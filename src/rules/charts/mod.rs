@@ -1,3 +1,18 @@
 //! Rules about charts that render differently every time.
 
-register! {}
+use crate::patterns::Prediction;
+use crate::rules::{App, FieldPath};
+
+register! {
+    chart_loops,
+    chart_values_hidden,
+    pattern_unknown,
+}
+
+fn predict(app: &App) -> Prediction {
+    app.context.policy.catalogue.predict(app.metadata, app.spec)
+}
+
+fn sources_path(app: &App) -> FieldPath {
+    app.path(if app.spec.sources.is_empty() { "spec.source" } else { "spec.sources" })
+}

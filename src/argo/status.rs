@@ -1,0 +1,135 @@
+//! The parts of an Application's status that show loops and certificate ages.
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::ResourceId;
+use super::application::Operation;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Status {
+    pub sync: Comparison,
+    /// Moves only when Argo CD asked its repo server, not when a live resource changed.
+    pub reconciled_at: String,
+    pub resources: Vec<Resource>,
+    /// Full syncs that succeeded, oldest first.
+    pub history: Vec<Deployment>,
+    pub operation_state: Option<OperationState>,
+}
+
+impl Status {
+    /// `None` until Argo CD has compared the Application.
+    pub fn resource_ids(&self) -> Option<Vec<ResourceId>> {
+        (!self.resources.is_empty()).then(|| self.resources.iter().map(Resource::id).collect())
+    }
+
+    /// What a running sync is deploying, or else what was last compared.
+    pub fn current_revisions(&self) -> &[String] {
+        let running = self.operation_state.as_ref().filter(|state| state.phase == "Running");
+        let request = running.and_then(|state| state.operation.sync.as_ref());
+        let requested = request.map(|request| revisions(&request.revision, &request.revisions));
+        requested.filter(|revisions| !revisions.is_empty()).unwrap_or_else(|| self.sync.revisions())
+    }
+}
+
+/// Argo CD uses one field for a single source and another for several.
+fn revisions<'a>(single: &'a String, several: &'a [String]) -> &'a [String] {
+    if several.is_empty() && !single.is_empty() { std::slice::from_ref(single) } else { several }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Comparison {
+    pub status: String,
+    revision: String,
+    revisions: Vec<String>,
+    pub compared_to: Option<Box<RawValue>>,
+}
+
+impl Comparison {
+    pub fn revisions(&self) -> &[String] {
+        revisions(&self.revision, &self.revisions)
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Resource {
+    pub group: String,
+    pub kind: String,
+    pub namespace: String,
+    pub name: String,
+    pub status: String,
+    pub hook: bool,
+    pub requires_pruning: bool,
+    pub sync_wave: i64,
+    /// Only in the result of a sync: what `kubectl apply` printed.
+    pub message: String,
+}
+
+impl Resource {
+    pub fn id(&self) -> ResourceId {
+        let Self { group, kind, namespace, name, .. } = self;
+        ResourceId {
+            group: group.clone(),
+            kind: kind.clone(),
+            namespace: namespace.clone(),
+            name: name.clone(),
+        }
+    }
+
+    pub fn is(&self, id: &ResourceId) -> bool {
+        self.name == id.name && self.kind == id.kind && self.group == id.group
+    }
+}
+
+/// Sources stay as raw text because a renewal hands them back whole.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Deployment {
+    pub revision: String,
+    pub revisions: Vec<String>,
+    pub source: Option<Box<RawValue>>,
+    pub sources: Option<Box<RawValue>>,
+}
+
+impl Deployment {
+    pub fn revisions(&self) -> &[String] {
+        revisions(&self.revision, &self.revisions)
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct OperationState {
+    pub phase: String,
+    pub operation: Operation,
+    pub started_at: Option<Timestamp>,
+    pub sync_result: SyncResult,
+}
+
+impl OperationState {
+    pub fn succeeded(&self) -> bool {
+        self.phase == "Succeeded"
+    }
+
+    pub fn finished(&self) -> bool {
+        matches!(self.phase.as_str(), "Succeeded" | "Failed" | "Error")
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct SyncResult {
+    revision: String,
+    revisions: Vec<String>,
+    pub resources: Vec<Resource>,
+}
+
+impl SyncResult {
+    pub fn revisions(&self) -> &[String] {
+        revisions(&self.revision, &self.revisions)
+    }
+}

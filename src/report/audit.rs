@@ -1,0 +1,213 @@
+//! The audit record: one JSON object for each decision. It is built from a fixed list of fields, so Helm
+//! values and parameters cannot end up in it.
+
+use std::borrow::Cow;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::argo::{AppSpec, IgnoreRule, Object, repo_url, tracking};
+use crate::policy::Exemption;
+use crate::review::mutation::record::{ANNOTATION, Applied};
+use crate::review::mutation::{Mutated, Record, Respect};
+use crate::review::{Context, Judged, Verdict};
+use crate::rules::Severity;
+
+const VERSION: u32 = 1;
+/// Keeps one generated manifest from pushing other records out of the buffer.
+const MOST_LISTED: usize = 100;
+
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Endpoint {
+    Validate,
+    Mutate,
+}
+
+/// What the API server says about a request.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Caller<'a> {
+    pub uid: &'a str,
+    pub user: &'a str,
+    pub groups: &'a [String],
+    pub operation: &'a str,
+    pub dry_run: bool,
+    pub kind: &'a str,
+    pub namespace: &'a str,
+    pub name: &'a str,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct AuditRecord<'a> {
+    version: u32,
+    time: Timestamp,
+    webhook: Endpoint,
+    #[serde(flatten)]
+    caller: Caller<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    project: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    parent: Option<Parent<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    application_set: Option<&'a str>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    sources: Vec<Source<'a>>,
+    verdict: Verdict,
+    findings: Vec<Finding<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    findings_omitted: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unchecked: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    added: Option<Added>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    taken_back: Vec<&'a str>,
+    #[serde(skip)]
+    object: Option<&'a Object>,
+}
+
+#[derive(Serialize)]
+struct Parent<'a> {
+    namespace: &'a str,
+    name: &'a str,
+    revisions: &'a [String],
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Source<'a> {
+    #[serde(rename = "repoURL")]
+    repo_url: Cow<'a, str>,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    path: &'a str,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    chart: &'a str,
+    target_revision: &'a str,
+}
+
+#[derive(Serialize)]
+struct Finding<'a> {
+    rule: &'static str,
+    severity: Severity,
+    path: String,
+    message: &'a str,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    preexisting: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    exemption: Option<&'a Exemption>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Added {
+    patterns: Vec<Applied>,
+    rules: Vec<IgnoreRule>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    respect: Option<Respect>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    respect_in_this_sync: bool,
+}
+
+impl Added {
+    fn of(Record { patterns, rules, respect, .. }: Record, respect_in_this_sync: bool) -> Option<Self> {
+        (!patterns.is_empty()).then_some(Self { patterns, rules, respect, respect_in_this_sync })
+    }
+}
+
+impl<'a> AuditRecord<'a> {
+    pub fn new(
+        webhook: Endpoint,
+        mut caller: Caller<'a>,
+        object: Option<&'a Object>,
+        context: Context<'a>,
+    ) -> Self {
+        let metadata = object.map(Object::metadata);
+        // The request has no name with `generateName`, or when a whole collection is deleted.
+        if let Some(metadata) = metadata.filter(|_| caller.name.is_empty()) {
+            caller.name = &metadata.name;
+        }
+        let parent = metadata.and_then(|metadata| {
+            tracking::parent(metadata, &context.facts.settings, &context.policy.argocd.namespace)
+        });
+        let parent = parent.map(|tracking::Parent { namespace, name }| {
+            let revisions = context.facts.application(namespace, name).map_or(&[][..], |app| &app.revisions);
+            Parent { namespace, name, revisions }
+        });
+        Self {
+            version: VERSION,
+            time: context.now,
+            webhook,
+            caller,
+            project: object.map(Object::project_name),
+            parent,
+            application_set: metadata.and_then(tracking::generating_set),
+            sources: match object {
+                Some(Object::Application(app)) => sources(&app.spec),
+                Some(Object::ApplicationSet(set)) => sources(&set.spec.template.spec),
+                _ => Vec::new(),
+            },
+            verdict: Verdict::Allow,
+            findings: Vec::new(),
+            findings_omitted: None,
+            unchecked: None,
+            added: None,
+            taken_back: Vec::new(),
+            object,
+        }
+    }
+
+    pub fn judged(mut self, verdict: Verdict, findings: &'a [Judged], old: Option<&Object>) -> Self {
+        self.verdict = verdict;
+        // The first finding of each rule always fits, so that no exemption goes unrecorded.
+        let mut previous = "";
+        for (position, judged) in findings.iter().enumerate() {
+            let rule = judged.finding.rule.id;
+            if std::mem::replace(&mut previous, rule) != rule || position < MOST_LISTED {
+                self.findings.push(Finding {
+                    rule,
+                    severity: judged.severity,
+                    path: judged.finding.path.to_string(),
+                    message: &judged.finding.problem,
+                    preexisting: judged.preexisting,
+                    exemption: judged.exemption.as_ref(),
+                });
+            }
+        }
+        self.findings_omitted = Some(findings.len() - self.findings.len()).filter(|omitted| *omitted > 0);
+        let stored = old.and_then(|old| old.metadata().annotation(ANNOTATION));
+        let changed =
+            self.object.map(Object::metadata).filter(|metadata| metadata.annotation(ANNOTATION) != stored);
+        self.added = changed.and_then(|metadata| Added::of(Record::of(metadata).ok()?, false));
+        self
+    }
+
+    pub fn unchecked(self, verdict: Verdict, reason: &'a str) -> Self {
+        Self { verdict, unchecked: Some(reason), ..self }
+    }
+
+    pub fn patched(self, mutated: &'a Mutated) -> Self {
+        let before = mutated.before.patterns.iter().map(|applied| applied.id.as_str());
+        let taken_back = before.filter(|id| !mutated.after.applies(id)).collect();
+        Self { added: Added::of(mutated.after.clone(), mutated.respects_sync), taken_back, ..self }
+    }
+
+    pub fn to_line(&self) -> Vec<u8> {
+        let mut line = Vec::with_capacity(1024);
+        // Strings written to memory cannot fail.
+        let _ = serde_json::to_writer(&mut line, self);
+        line
+    }
+}
+
+fn sources(spec: &AppSpec) -> Vec<Source<'_>> {
+    (spec.active_sources().take(MOST_LISTED))
+        .map(|(_, source)| Source {
+            repo_url: repo_url::without_credentials(&source.repo_url),
+            path: &source.path,
+            chart: &source.chart,
+            target_revision: &source.target_revision,
+        })
+        .collect()
+}

@@ -1,0 +1,45 @@
+//! The writes that are always allowed, in silence.
+
+use super::Change;
+use crate::argo::Object;
+use crate::argo::sync_options::COMPARE_OPTIONS_ANNOTATION;
+use crate::policy::{ArgoCd, EXEMPT_ANNOTATION, EXEMPT_REASON_ANNOTATION};
+
+/// Annotations that can change a verdict.
+const CHECKED_ANNOTATIONS: [&str; 4] =
+    ["syncguard.dev/patterns", EXEMPT_ANNOTATION, EXEMPT_REASON_ANNOTATION, COMPARE_OPTIONS_ANNOTATION];
+
+/// Who is writing, and whether for real.
+#[derive(Clone, Copy)]
+pub struct Writer<'a> {
+    pub username: &'a str,
+    pub dry_run: bool,
+}
+
+pub fn is_always_allowed(change: Change, writer: Writer, argocd: &ArgoCd) -> bool {
+    let metadata = change.object.metadata();
+    // Denying a server-side diff would fail the whole parent; denying the real write fails only this child.
+    if writer.dry_run && is_controller(writer.username, argocd) {
+        return true;
+    }
+    if change.deleting {
+        return !matches!(change.object, Object::AppProject(_));
+    }
+    match change.old {
+        // argocd-server creates this project when it starts, and exits if it cannot.
+        None => matches!(change.object, Object::AppProject(_)) && metadata.name == "default",
+        // The API server alone sets the timestamp, so only the stored object's counts.
+        Some(old) if old.metadata().deletion_timestamp.is_some() => true,
+        Some(old) => {
+            change.object.has_same_spec(old)
+                && CHECKED_ANNOTATIONS
+                    .iter()
+                    .all(|key| metadata.annotation(key) == old.metadata().annotation(key))
+        }
+    }
+}
+
+fn is_controller(username: &str, argocd: &ArgoCd) -> bool {
+    let account = username.strip_prefix("system:serviceaccount:").and_then(|rest| rest.split_once(':'));
+    account == Some((&argocd.namespace, &argocd.controller_account))
+}

@@ -1,0 +1,169 @@
+//! Tells a chart that renders differently every time from hand edits and real changes, by watching one
+//! Application's status.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use crate::argo::ResourceId;
+use crate::argo::status::{Resource, Status};
+
+/// One coincidence of a hand edit and a refresh is plausible.
+const RELAPSES_AS_PROOF: u8 = 2;
+/// People do change a Secret in two or three commits running.
+const REVISIONS_AS_PROOF: u8 = 4;
+/// Bounds the memory of an Application that is OutOfSync in bulk.
+const MOST_SUSPECTS: usize = 64;
+
+/// Holds hashes, not names, because there is one of these for every Application in the cluster.
+#[derive(Clone, Debug, Default)]
+pub struct LoopWatch {
+    last: Option<Comparison>,
+    suspects: Vec<Suspect>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Comparison {
+    revisions: u64,
+    compared_to: u64,
+    reconciled_at: u64,
+    resources: u64,
+    /// Some OutOfSync resources went untracked, so their next sighting is no news.
+    overflowed: bool,
+}
+
+#[derive(Clone, Debug)]
+struct Suspect {
+    resource: u64,
+    out_of_sync: bool,
+    /// Times that it left Synced although nothing but the render was new.
+    relapses: u8,
+    /// New revisions in a row at which it left Synced.
+    revisions: u8,
+}
+
+impl LoopWatch {
+    pub fn observe(&mut self, status: &Status) {
+        // A failed comparison says nothing about any resource.
+        if !matches!(status.sync.status.as_str(), "Synced" | "OutOfSync") {
+            self.last = None;
+            return;
+        }
+        let mut now = Comparison {
+            revisions: hash(status.sync.revisions()),
+            compared_to: hash(status.sync.compared_to.as_deref().map(|raw| raw.get())),
+            reconciled_at: hash(&status.reconciled_at),
+            resources: status.resources.iter().map(key).fold(0, u64::wrapping_add),
+            overflowed: false,
+        };
+        let last = self.last.filter(|last| !last.overflowed && last.resources == now.resources);
+        let new_revision = last.is_some_and(|last| last.revisions != now.revisions);
+        let new_spec = self.last.is_some_and(|last| last.compared_to != now.compared_to);
+        let only_rendered_again =
+            !new_revision && !new_spec && last.is_some_and(|last| last.reconciled_at != now.reconciled_at);
+
+        let mut suspects = Vec::new();
+        for resource in
+            status.resources.iter().filter(|resource| !resource.hook && !resource.requires_pruning)
+        {
+            let (key, out_of_sync) = (key(resource), resource.status == "OutOfSync");
+            let known = self.suspects.iter().find(|suspect| suspect.resource == key).cloned();
+            let mut suspect =
+                known.unwrap_or(Suspect { resource: key, out_of_sync: false, relapses: 0, revisions: 0 });
+            let left_synced = out_of_sync && !suspect.out_of_sync;
+            suspect.out_of_sync = out_of_sync;
+            // New values or new rules may have ended the loop, so the proof starts again.
+            if new_spec {
+                suspect.relapses = 0;
+            }
+            if left_synced && only_rendered_again {
+                suspect.relapses = suspect.relapses.saturating_add(1);
+            }
+            if (new_revision || new_spec) && !out_of_sync {
+                (suspect.relapses, suspect.revisions) = (0, 0);
+            } else if new_revision && left_synced && resource.kind == "Secret" {
+                suspect.revisions = suspect.revisions.saturating_add(1);
+            }
+            if out_of_sync || suspect.relapses > 0 || suspect.revisions > 0 {
+                suspects.push(suspect);
+            }
+        }
+        now.overflowed = suspects.len() > MOST_SUSPECTS;
+        suspects.truncate(MOST_SUSPECTS);
+        suspects.shrink_to_fit();
+        (self.last, self.suspects) = (Some(now), suspects);
+    }
+
+    /// The resources that are proven to loop.
+    pub fn looping(&self, status: &Status) -> Vec<ResourceId> {
+        let proven = |suspect: &&Suspect| {
+            suspect.relapses >= RELAPSES_AS_PROOF || suspect.revisions >= REVISIONS_AS_PROOF
+        };
+        let keys: Vec<u64> = self.suspects.iter().filter(proven).map(|suspect| suspect.resource).collect();
+        if keys.is_empty() {
+            return Vec::new();
+        }
+        status.resources.iter().filter(|resource| keys.contains(&key(resource))).map(Resource::id).collect()
+    }
+}
+
+fn key(resource: &Resource) -> u64 {
+    hash((&resource.group, &resource.kind, &resource.namespace, &resource.name))
+}
+
+fn hash(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each step is `revision,spec,reconciledAt,state`, where the state is `S`ynced, `O`utOfSync or `U`nknown.
+    fn loops(kind: &str, steps: &str) -> bool {
+        let mut watch = LoopWatch::default();
+        let mut status = Status::default();
+        for step in steps.split(' ') {
+            let [revision, spec, time, state] = step.split(',').collect::<Vec<_>>()[..] else {
+                panic!("{step}")
+            };
+            let state = ["Synced", "OutOfSync", "Unknown"].into_iter().find(|name| name.starts_with(state));
+            let text = serde_json::json!({
+                "sync": {"status": state, "revision": revision, "comparedTo": spec},
+                "reconciledAt": time,
+                "resources": [{"kind": kind, "name": "tls", "status": state}],
+            });
+            status = serde_json::from_str(&text.to_string()).unwrap();
+            watch.observe(&status);
+        }
+        !watch.looping(&status).is_empty()
+    }
+
+    #[test]
+    fn two_relapses_on_a_fresh_render_are_proof() {
+        assert!(!loops("Secret", "a,x,1,S a,x,2,O a,x,3,S"));
+        assert!(loops("Secret", "a,x,1,S a,x,2,O a,x,3,S a,x,4,O a,x,5,S"));
+    }
+
+    #[test]
+    fn hand_edits_new_values_and_staying_out_of_sync_are_not() {
+        assert!(!loops("Secret", "a,x,1,S a,x,1,O a,x,2,S a,x,2,O a,x,3,S a,x,3,O"));
+        assert!(!loops("Secret", "a,x,1,S a,y,2,O a,y,3,S a,z,4,O a,z,5,S a,x,6,O"));
+        assert!(!loops("Secret", "a,x,1,S a,x,2,O a,x,3,O a,x,4,O b,x,5,O c,x,6,O d,x,7,O e,x,8,O"));
+        assert!(!loops("Secret", "a,x,1,O a,x,2,U a,x,3,O a,x,4,U a,x,5,O"));
+    }
+
+    #[test]
+    fn a_secret_that_changes_at_four_revisions_in_a_row_is_proof() {
+        let three = "a,x,1,S b,x,2,O b,x,3,S c,x,4,O c,x,5,S d,x,6,O d,x,7,S";
+        assert!(!loops("Secret", three));
+        assert!(loops("Secret", &format!("{three} e,x,8,O")));
+        assert!(!loops("Secret", &format!("{three} e,x,8,S f,x,9,O")));
+        assert!(!loops("Deployment", &format!("{three} e,x,8,O")));
+    }
+
+    #[test]
+    fn a_new_revision_that_leaves_it_synced_clears_the_proof() {
+        assert!(!loops("Secret", "a,x,1,S a,x,2,O a,x,3,S a,x,4,O a,x,5,S b,x,6,S"));
+    }
+}

@@ -1,0 +1,203 @@
+//! Works out, for each matched pattern, the tier that is safe for this Application and whether we may add it.
+
+use super::coverage::Coverage;
+use super::ownership::{Blocked, Room};
+use super::record::{Record, Respect};
+use crate::argo::sync_options::{APPLY_OUT_OF_SYNC_ONLY, RESPECT};
+use crate::argo::{AppSpec, IgnoreRule, Metadata, ResourceId};
+use crate::patterns::{Evidence, Holds, Match, Prediction, Target, Tier};
+use crate::policy::Mutation;
+use crate::review::Context;
+use crate::rules::ignore::respect_freezes_list;
+use crate::rules::{App, Check, Findings};
+
+/// Why nothing can be added safely, in Git or by the webhook.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Unsafe {
+    /// The pattern's own tier is advise.
+    Chart,
+    /// A password set later in a file that we cannot see would be swallowed.
+    UnseenPassword,
+    /// Respect would make the rule for this kind swallow changes.
+    OtherRule {
+        kind: String,
+    },
+    /// A webhook entry added by an upgrade would get no CA bundle.
+    AlwaysRespected,
+    /// No sync would ever be a full one.
+    OutOfSyncOnly,
+    FreezesList,
+}
+
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    pub matched: Match,
+    /// The rules that neither the user nor `argocd-cm` has.
+    pub missing: Vec<IgnoreRule>,
+    pub tier: Result<Tier, Unsafe>,
+    pub blocked: Option<Blocked>,
+    /// We already hold a generated password for this match.
+    held: bool,
+}
+
+impl Outcome {
+    /// Whether the pattern accounts for this resource's loop. The protect tier leaves checksums looping.
+    pub fn explains(&self, resource: &ResourceId) -> bool {
+        self.matched.includes(resource) || (self.matched.tier == Tier::Protect && resource.group == "apps")
+    }
+
+    /// The tier that is in force once the patch is applied.
+    pub fn applied(&self) -> Option<Tier> {
+        self.tier.as_ref().ok().copied().filter(|_| self.blocked.is_none())
+    }
+}
+
+pub struct Situation<'a> {
+    pub metadata: &'a Metadata,
+    pub spec: &'a AppSpec,
+    /// What in `spec` is ours.
+    pub record: &'a Record,
+    pub resources: Option<&'a [ResourceId]>,
+    pub context: Context<'a>,
+}
+
+/// The matches that the spec shows now, and those from the record that it says nothing about.
+pub fn gather(prediction: Prediction, record: &Record) -> Vec<Match> {
+    if prediction.declined {
+        return Vec::new();
+    }
+    let kept = record.kept.iter().filter(|kept| !prediction.evaluated.contains(&kept.pattern));
+    prediction.matches.into_iter().chain(kept.cloned()).collect()
+}
+
+impl Situation<'_> {
+    pub fn has_own_respect(&self) -> bool {
+        self.spec.has_option(RESPECT) && self.record.respect != Some(Respect::Spec)
+    }
+
+    /// What would be right in Git.
+    pub fn assess(&self, matches: Vec<Match>) -> Vec<Outcome> {
+        let coverage =
+            Coverage::of_whole_spec(self.spec, self.resources, self.context).without(&self.record.rules);
+        let mut outcomes: Vec<_> =
+            matches.into_iter().map(|matched| self.start(matched, &coverage)).collect();
+        if !self.has_own_respect() {
+            self.spare_other_rules(&mut outcomes, &coverage);
+        }
+        self.agree_on_respect(&mut outcomes);
+        if outcomes.iter().any(|outcome| outcome.tier.is_ok()) && self.would_freeze_a_list(&outcomes) {
+            // With our Respect still in the spec, the validator stops the write and the password is safe.
+            let guarded = self.spec.has_option(RESPECT);
+            for outcome in
+                outcomes.iter_mut().filter(|outcome| outcome.tier.is_ok() && !(outcome.held && guarded))
+            {
+                outcome.tier = Err(Unsafe::FreezesList);
+            }
+        }
+        outcomes
+    }
+
+    fn start(&self, matched: Match, coverage: &Coverage) -> Outcome {
+        let password = matched.holds(Holds::Password);
+        let tier = match matched.tier {
+            Tier::Advise => Err(Unsafe::Chart),
+            _ if password && matched.evidence == Evidence::Observed => Err(Unsafe::UnseenPassword),
+            tier => Ok(tier),
+        };
+        let mut missing = Vec::new();
+        for rule in matched.targets.iter().filter_map(|target| coverage.missing(target)) {
+            if !missing.contains(&rule) {
+                missing.push(rule);
+            }
+        }
+        let held = password && self.record.held_passwords().any(|held| held.pattern == matched.pattern);
+        Outcome { matched, missing, tier, blocked: None, held }
+    }
+
+    fn spare_other_rules(&self, outcomes: &mut [Outcome], coverage: &Coverage) {
+        let frozen =
+            outcomes.iter().filter(|outcome| matches!(outcome.tier, Ok(Tier::Freeze | Tier::Protect)));
+        let targets: Vec<&Target> = frozen.flat_map(|outcome| &outcome.matched.targets).collect();
+        let Some(other) = coverage.rule_beyond(&targets) else { return };
+        for outcome in outcomes.iter_mut().filter(|outcome| !outcome.held) {
+            outcome.tier = match outcome.tier {
+                Ok(tier) if tier == Tier::Protect || outcome.matched.holds(Holds::Password) => {
+                    Err(Unsafe::OtherRule { kind: other.kind.clone() })
+                }
+                Ok(_) => Ok(Tier::Quiet),
+                Err(_) => continue,
+            };
+        }
+    }
+
+    /// Respect is one switch for the whole Application, so quiet and frozen patterns cannot share it.
+    fn agree_on_respect(&self, outcomes: &mut [Outcome]) {
+        let needs_it_always = |outcome: &Outcome| {
+            outcome.tier == Ok(Tier::Protect)
+                || (outcome.tier.is_ok() && outcome.matched.holds(Holds::Password))
+        };
+        let obstacle = if self.has_own_respect() || outcomes.iter().any(needs_it_always) {
+            Some(Unsafe::AlwaysRespected)
+        } else {
+            self.spec.has_option(APPLY_OUT_OF_SYNC_ONLY).then_some(Unsafe::OutOfSyncOnly)
+        };
+        if !outcomes.iter().any(|outcome| outcome.tier == Ok(Tier::Quiet)) {
+            return;
+        }
+        for outcome in outcomes {
+            match (&outcome.tier, &obstacle) {
+                (Ok(Tier::Quiet), Some(obstacle)) => outcome.tier = Err(obstacle.clone()),
+                (Ok(Tier::Freeze), None) => outcome.tier = Ok(Tier::Quiet),
+                _ => {}
+            }
+        }
+    }
+
+    fn would_freeze_a_list(&self, outcomes: &[Outcome]) -> bool {
+        let mut spec =
+            AppSpec { ignore_differences: self.spec.ignore_differences.clone(), ..AppSpec::default() };
+        spec.sync_policy.get_or_insert_default().sync_options = Some(vec![RESPECT.to_owned()]);
+        let already = if self.has_own_respect() { self.frozen_lists(&spec) } else { 0 };
+        let added =
+            outcomes.iter().filter(|outcome| outcome.tier.is_ok()).flat_map(|outcome| &outcome.missing);
+        spec.ignore_differences.get_or_insert_default().extend(added.cloned());
+        self.frozen_lists(&spec) > already
+    }
+
+    fn frozen_lists(&self, spec: &AppSpec) -> usize {
+        let app = App {
+            metadata: self.metadata,
+            spec,
+            old_spec: None,
+            set: None,
+            partial: false,
+            fragment: false,
+            context: self.context,
+        };
+        let rule = &respect_freezes_list::RULE;
+        let mut found = Vec::new();
+        for check in rule.checks {
+            if let Check::App(check) = check {
+                check(&app, &mut Findings::new(rule, &mut found));
+            }
+        }
+        found.len()
+    }
+
+    /// Marks what the webhook may not add although it would be right in Git.
+    pub fn block(&self, outcomes: &mut [Outcome], room: Room, mutation: Mutation) {
+        let needs_rules = outcomes.iter().any(|outcome| outcome.tier.is_ok() && !outcome.missing.is_empty());
+        let drift = room.closed.or((room.rules_in_git && needs_rules).then_some(Blocked::RulesInGit));
+        for outcome in outcomes {
+            let permitted = match mutation {
+                Mutation::On => true,
+                Mutation::Advise => self.record.applies(&outcome.matched.pattern),
+                Mutation::Off => outcome.held,
+            };
+            // We never take a password's rules away, but neither do we fight a writer that removed them.
+            let in_place =
+                outcome.held && outcome.missing.iter().all(|rule| self.spec.ignore_rules().contains(rule));
+            outcome.blocked = drift.filter(|_| !in_place).or((!permitted).then_some(Blocked::Policy));
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! Who else writes an Application's lists, and so what we can add without starting a fight.
+
+use serde::Deserialize;
+
+use super::record::{Record, Respect};
+use crate::argo::metadata::ManagedFields;
+use crate::argo::sync_options::RESPECT;
+use crate::argo::{AppSpec, Application, Metadata, tracking};
+use crate::review::Context;
+
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+/// Why the webhook cannot add what would be safe to write in Git.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Blocked {
+    /// Appending to a list from Git leaves the parent OutOfSync for ever.
+    RulesInGit,
+    /// The set would see a pending change for ever, and sync without end.
+    RollingSync,
+    UnknownSet,
+    Policy,
+}
+
+/// What the last `kubectl apply`, a person's or a parent's, says about the two lists.
+pub struct Declared<'a> {
+    metadata: &'a Metadata,
+    last_applied: Option<AppSpec>,
+}
+
+impl<'a> Declared<'a> {
+    pub fn of(metadata: &'a Metadata) -> Self {
+        #[derive(Deserialize)]
+        struct Manifest {
+            spec: AppSpec,
+        }
+
+        let last_applied = metadata.annotation(LAST_APPLIED).and_then(|text| serde_json::from_str(text).ok());
+        Self { metadata, last_applied: last_applied.map(|manifest: Manifest| manifest.spec) }
+    }
+
+    fn rules(&self) -> bool {
+        self.declares(|spec| spec.ignore_differences.is_some(), ManagedFields::owns_ignore_differences)
+    }
+
+    fn options(&self) -> bool {
+        let in_spec =
+            |spec: &AppSpec| spec.sync_policy.as_ref().is_some_and(|policy| policy.sync_options.is_some());
+        self.declares(in_spec, ManagedFields::owns_sync_options)
+    }
+
+    fn declares(&self, in_spec: impl Fn(&AppSpec) -> bool, owns: fn(&ManagedFields) -> bool) -> bool {
+        let managers = &self.metadata.managed_fields;
+        if self.last_applied.is_some() || managers.iter().any(ManagedFields::is_apply) {
+            return self.last_applied.as_ref().is_some_and(in_spec) || applied_by_server(self.metadata, owns);
+        }
+        // A parent with Replace=true leaves neither trace, so any writer may be the parent.
+        managers.iter().any(owns)
+    }
+
+    /// The record without the entries that the user has since written down as their own.
+    pub fn without_last_applied(&self, mut record: Record) -> Record {
+        if let Some(declared) = &self.last_applied {
+            record.rules.retain(|rule| !declared.ignore_rules().contains(rule));
+            record.respect.take_if(|respect| *respect == Respect::Spec && declared.has_option(RESPECT));
+        }
+        record
+    }
+
+    /// The same for a server-side apply. A list is atomic, so an apply that takes it over or changes it has
+    /// supplied all of it.
+    pub fn without_server_applied(
+        &self,
+        mut record: Record,
+        app: &Application,
+        old: Option<&Application>,
+    ) -> Record {
+        let supplied = |owns, unchanged: &dyn Fn(&AppSpec) -> bool| {
+            applied_by_server(self.metadata, owns)
+                && !old.is_some_and(|old| applied_by_server(&old.metadata, owns) && unchanged(&old.spec))
+        };
+        if supplied(ManagedFields::owns_ignore_differences, &|old| {
+            old.ignore_rules() == app.spec.ignore_rules()
+        }) {
+            record.rules.clear();
+        }
+        if supplied(ManagedFields::owns_sync_options, &|old| old.sync_options() == app.spec.sync_options()) {
+            record.respect.take_if(|respect| *respect == Respect::Spec);
+        }
+        record
+    }
+}
+
+fn applied_by_server(metadata: &Metadata, owns: fn(&ManagedFields) -> bool) -> bool {
+    metadata.managed_fields.iter().any(|entry| entry.is_apply() && owns(entry))
+}
+
+/// What may be added to one Application.
+#[derive(Clone, Copy, Default)]
+pub struct Room {
+    /// Nothing at all.
+    pub closed: Option<Blocked>,
+    pub rules_in_git: bool,
+    pub options_in_git: bool,
+}
+
+impl Room {
+    pub fn of(declared: &Declared, record: &Record, context: Context) -> Self {
+        let (metadata, facts, argocd) = (declared.metadata, context.facts, &context.policy.argocd);
+        if let Some(set) = tracking::generating_set(metadata) {
+            // Any other set undoes our change on each pass, we redo it, and nothing is stored.
+            let closed = match facts.set_rolls_out_in_steps(&metadata.namespace, set) {
+                Some(true) => Some(Blocked::RollingSync),
+                None if record.patterns.is_empty() => Some(Blocked::UnknownSet),
+                _ => None,
+            };
+            return Self { closed, ..Self::default() };
+        }
+        let Some(parent) = tracking::parent(metadata, &facts.settings, &argocd.namespace) else {
+            return Self::default();
+        };
+        // Server-side diff sends a dry run through us, so such a parent expects what we add.
+        let parent = facts.application(parent.namespace, parent.name);
+        if parent.is_some_and(|parent| parent.server_side_diff.unwrap_or(argocd.server_side_diff)) {
+            return Self::default();
+        }
+        Self { closed: None, rules_in_git: declared.rules(), options_in_git: declared.options() }
+    }
+}

@@ -1,0 +1,96 @@
+//! The JSON patch that takes an Application from one record to the next. It only appends, and removes only
+//! what the old record lists.
+
+use json_patch::jsonptr::PointerBuf;
+use json_patch::{AddOperation, PatchOperation, RemoveOperation};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::record::{self, Record, Respect};
+use crate::argo::Application;
+use crate::argo::application::SyncRequest;
+use crate::argo::sync_options::RESPECT;
+
+#[derive(Default)]
+pub struct Patch(pub Vec<PatchOperation>);
+
+impl Patch {
+    pub fn spec(&mut self, app: &Application, before: &Record, after: &Record) {
+        let rules = app.spec.ignore_differences.as_deref();
+        self.list(&["spec", "ignoreDifferences"], rules, &before.rules, &after.rules);
+
+        let option = |record: &Record| {
+            Vec::from_iter((record.respect == Some(Respect::Spec)).then(|| RESPECT.to_owned()))
+        };
+        let (before, after) = (option(before), option(after));
+        match &app.spec.sync_policy {
+            Some(policy) => {
+                self.list(
+                    &["spec", "syncPolicy", "syncOptions"],
+                    policy.sync_options.as_deref(),
+                    &before,
+                    &after,
+                );
+            }
+            None if after.is_empty() => {}
+            None => self.add(&["spec", "syncPolicy"], json!({"syncOptions": after})),
+        }
+    }
+
+    pub fn respect_in_request(&mut self, request: &SyncRequest) {
+        self.list(
+            &["operation", "sync", "syncOptions"],
+            request.sync_options.as_deref(),
+            &[],
+            &[RESPECT.to_owned()],
+        );
+    }
+
+    pub fn record(&mut self, app: &Application, text: Option<&str>) {
+        let path = ["metadata", "annotations", record::ANNOTATION];
+        match (text, &app.metadata.annotations) {
+            _ if text == app.metadata.annotation(record::ANNOTATION) => {}
+            (None, _) => self.remove(&path),
+            (Some(text), Some(_)) => self.add(&path, json!(text)),
+            (Some(text), None) => self.add(&["metadata", "annotations"], json!({record::ANNOTATION: text})),
+        }
+    }
+
+    fn list<T: PartialEq + Serialize>(
+        &mut self,
+        path: &[&str],
+        current: Option<&[T]>,
+        before: &[T],
+        after: &[T],
+    ) {
+        let Some(current) = current else {
+            if !after.is_empty() {
+                self.add(path, json!(after));
+            }
+            return;
+        };
+        let stale = |item: &T| before.contains(item) && !after.contains(item);
+        if after.is_empty() && !current.is_empty() && current.iter().all(stale) {
+            return self.remove(path);
+        }
+        for (index, _) in current.iter().enumerate().rev().filter(|(_, item)| stale(item)) {
+            self.remove(&[path, &[&index.to_string()]].concat());
+        }
+        for item in after.iter().filter(|item| !current.contains(item)) {
+            self.add(&[path, &["-"]].concat(), json!(item));
+        }
+    }
+
+    fn add(&mut self, path: &[&str], value: Value) {
+        self.0.push(PatchOperation::Add(AddOperation {
+            path: PointerBuf::from_tokens(path.iter().copied()),
+            value,
+        }));
+    }
+
+    fn remove(&mut self, path: &[&str]) {
+        self.0.push(PatchOperation::Remove(RemoveOperation {
+            path: PointerBuf::from_tokens(path.iter().copied()),
+        }));
+    }
+}

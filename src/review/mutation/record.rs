@@ -1,0 +1,127 @@
+//! The `syncguard.dev/added` annotation: what we added, so that we can take back exactly that.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::argo::{IgnoreRule, Metadata};
+use crate::patterns::{Evidence, Holds, Match, Tier};
+
+pub const ANNOTATION: &str = "syncguard.dev/added";
+const VERSION: u32 = 1;
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Record {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub patterns: Vec<Applied>,
+    /// Our entries in `spec.ignoreDifferences`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rules: Vec<IgnoreRule>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub respect: Option<Respect>,
+    /// Matches that outlive their evidence: loops that have stopped, and generated passwords.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub kept: Vec<Match>,
+    /// When a sync last wrote new certificates.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub issued_at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub renewal_started_at: Option<Timestamp>,
+    /// Set by the repair pass only so that its write reaches the mutator, which removes it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub touched: Option<String>,
+}
+
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub struct Applied {
+    pub id: String,
+    pub tier: Tier,
+    pub evidence: Evidence,
+}
+
+/// Where we put `RespectIgnoreDifferences=true`.
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Respect {
+    /// In the spec, and in any sync request that left it out.
+    Spec,
+    /// In each sync request.
+    Syncs,
+    /// In each request that would sync only some of a pattern's resources.
+    PartialSyncs,
+}
+
+/// A later release wrote the record, so this one leaves the object alone.
+#[derive(Debug, PartialEq)]
+pub struct NewerFormat;
+
+impl Record {
+    /// A record that is missing or damaged is empty: whatever it listed now counts as the user's own.
+    pub fn of(metadata: &Metadata) -> Result<Self, NewerFormat> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: u32,
+        }
+
+        let Some(text) = metadata.annotation(ANNOTATION) else { return Ok(Self::default()) };
+        match serde_json::from_str(text) {
+            Ok(Versioned { version: VERSION }) => Ok(serde_json::from_str(text).unwrap_or_default()),
+            Ok(Versioned { version }) if version > VERSION => Err(NewerFormat),
+            _ => Ok(Self::default()),
+        }
+    }
+
+    /// The annotation's value, or `None` if there is nothing to record.
+    pub fn to_annotation(&self) -> Option<String> {
+        #[derive(Serialize)]
+        struct Versioned<'a> {
+            version: u32,
+            #[serde(flatten)]
+            record: &'a Record,
+        }
+
+        if *self == Self::default() {
+            return None;
+        }
+        serde_json::to_string(&Versioned { version: VERSION, record: self }).ok()
+    }
+
+    pub fn applies(&self, pattern: &str) -> bool {
+        self.patterns.iter().any(|applied| applied.id == pattern)
+    }
+
+    pub fn held_passwords(&self) -> impl Iterator<Item = &Match> {
+        self.kept.iter().filter(|kept| kept.holds(Holds::Password))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(text: &str) -> Result<Record, NewerFormat> {
+        let annotations = Some([(ANNOTATION.to_owned(), text.to_owned())].into());
+        Record::of(&Metadata { annotations, ..Metadata::default() })
+    }
+
+    /// Clusters hold records in this form. Every later release must read all of it.
+    #[test]
+    fn version_1_opens_whole() {
+        let stored = concat!(
+            r#"{"version":1,"patterns":[{"id":"p","tier":"freeze","evidence":"observed"}],"#,
+            r#""rules":[{"kind":"Secret","name":"s","jsonPointers":["/data/k"]}],"respect":"partial-syncs","#,
+            r#""kept":[{"pattern":"p","tier":"freeze","evidence":"observed","targets":[{"group":"g","#,
+            r#""kind":"K","name":"n","holds":"certificate","pointers":["/a"],"jq":[".b[].c"],"entries":2}],"#,
+            r#""certificateDays":365}],"issuedAt":"2026-01-02T03:04:05Z","#,
+            r#""renewalStartedAt":"2026-01-02T03:04:00Z"}"#,
+        );
+        assert_eq!(read(stored).unwrap().to_annotation().unwrap(), stored);
+    }
+
+    #[test]
+    fn a_newer_record_is_not_mistaken_for_a_damaged_one() {
+        assert_eq!(read(r#"{"version":2,"rules":"changed"}"#), Err(NewerFormat));
+        assert_eq!(read(r#"{"version":1,"rules":"damaged"}"#), Ok(Record::default()));
+        assert_eq!(read("{"), Ok(Record::default()));
+    }
+}

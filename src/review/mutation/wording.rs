@@ -1,0 +1,164 @@
+//! Tells people what was added, taken back or left for them to do.
+
+use std::fmt::Write;
+
+use super::assess::Unsafe;
+use super::ownership::Blocked;
+use super::record::Applied;
+use super::{Mutated, Outcome, Record, Respect};
+use crate::argo::IgnoreRule;
+use crate::argo::sync_options::RESPECT;
+use crate::patterns::{Catalogue, Evidence, Holds, Match, Tier};
+use crate::text::{one_line, quoted};
+
+/// One line for each pattern, unless the stored object had it all already.
+pub fn newly_added(mutated: &Mutated, catalogue: &Catalogue) -> Vec<String> {
+    let (before, after) = (&mutated.before, &mutated.after);
+    if (&before.patterns, &before.rules, before.respect) == (&after.patterns, &after.rules, after.respect) {
+        return Vec::new();
+    }
+    in_force(mutated, catalogue).collect()
+}
+
+pub fn in_force(mutated: &Mutated, catalogue: &Catalogue) -> impl Iterator<Item = String> {
+    let applied = mutated.outcomes.iter().filter(|outcome| mutated.after.applies(&outcome.matched.pattern));
+    applied.map(|outcome| added(outcome, &mutated.after, catalogue))
+}
+
+pub fn taken_back(mutated: &Mutated, catalogue: &Catalogue) -> Vec<String> {
+    let gone = mutated.before.patterns.iter().filter(|applied| !mutated.after.applies(&applied.id));
+    gone.filter_map(|Applied { id, .. }| {
+        let outcome = mutated.outcomes.iter().find(|outcome| outcome.matched.pattern == *id);
+        match (outcome, mutated.before.held_passwords().find(|held| held.pattern == *id)) {
+            // The user has written the same rules down, so nothing changes.
+            (Some(outcome), _) if outcome.applied().is_some() => None,
+            (Some(_), Some(held)) => Some(format!(
+                "{id}: the generated password in {} is NO LONGER HELD, and the next sync will replace it. {}",
+                password_secrets(held),
+                remedy(id, catalogue)
+            )),
+            _ => Some(format!("{id}: took back what syncguard had added.")),
+        }
+    })
+    .collect()
+}
+
+fn added(outcome: &Outcome, record: &Record, catalogue: &Catalogue) -> String {
+    let matched = &outcome.matched;
+    let rules = match outcome.missing.len() {
+        1 => "1 ignoreDifferences rule".to_owned(),
+        count => format!("{count} ignoreDifferences rules"),
+    };
+    let respect = match record.respect {
+        None => String::new(),
+        Some(Respect::Spec) => format!(" and {RESPECT}"),
+        Some(Respect::Syncs) => format!(", and {RESPECT} on each sync"),
+        Some(Respect::PartialSyncs) => format!(", and {RESPECT} on partial syncs"),
+    };
+    let mut line = format!("{}: added {rules}{respect}.", matched.pattern);
+    if let Some(days) = matched.certificate_days.filter(|_| matched.holds(Holds::Certificate)) {
+        let _ = match outcome.applied() {
+            Some(Tier::Quiet) => {
+                write!(line, " Each full sync issues new certificates, which last {days} days.")
+            }
+            _ => {
+                write!(line, " The certificates are now frozen and last {days} days; see `syncguard renew`.")
+            }
+        };
+    }
+    if matched.holds(Holds::Password) {
+        line.push_str(" The generated password is held, but an outage of syncguard can release it.");
+    }
+    if outcome.applied() == Some(Tier::Protect) {
+        line.push_str(" The chart still differs on every render.");
+    }
+    if matched.evidence == Evidence::Observed && outcome.applied() != Some(Tier::Quiet) {
+        line.push_str(
+            " A certificate that you supply later will not land until the next renewal, unless you first set \
+             the annotation syncguard.dev/patterns: none.",
+        );
+    }
+    format!("{line} {}", remedy(&matched.pattern, catalogue))
+}
+
+/// What goes wrong while a pattern is not in force, and what to do about it.
+pub fn shortfall(outcome: &Outcome, has_respect: bool, catalogue: &Catalogue) -> (String, String) {
+    let matched = &outcome.matched;
+    let harm = if matched.holds(Holds::Password) {
+        "generates a new password on every render, so a sync can lock its clients out"
+    } else if outcome.missing.is_empty() {
+        "has its generated fields ignored, but a partial sync still rewrites some of them and not the rest"
+    } else if matched.targets.iter().all(|target| target.holds == Holds::Runtime) {
+        "renders fields that a controller then overwrites, so the app keeps going OutOfSync"
+    } else {
+        "renders differently every time, so the app keeps going OutOfSync and syncing"
+    };
+    let remedy = remedy(&matched.pattern, catalogue);
+    let (obstacle, fix) = match (&outcome.tier, outcome.blocked) {
+        (Err(reason), _) => {
+            (format!("; ignoring the fields is not safe, as {}", unsafe_because(reason)), remedy)
+        }
+        (Ok(tier), blocked) => {
+            let mut steps = Vec::new();
+            if !outcome.missing.is_empty() {
+                steps.push(format!("append to ignoreDifferences {}", flow_yaml(&outcome.missing)));
+            }
+            if *tier != Tier::Quiet && !has_respect {
+                steps.push(format!("add the sync option {RESPECT}"));
+            }
+            let tool = if matched.evidence == Evidence::Observed {
+                ""
+            } else {
+                " (`syncguard check --fix` does it)"
+            };
+            (
+                blocked.map(blocked_because).unwrap_or_default().to_owned(),
+                format!("in Git{tool}, {}. {remedy}", steps.join(" and ")),
+            )
+        }
+    };
+    (format!("the chart ({}) {harm}{obstacle}", matched.pattern), fix)
+}
+
+fn unsafe_because(reason: &Unsafe) -> String {
+    match reason {
+        Unsafe::Chart => "this chart offers no safe way".to_owned(),
+        Unsafe::UnseenPassword => "a password set later in a value file would be swallowed".to_owned(),
+        Unsafe::OtherRule { kind } => {
+            format!("{RESPECT} would make the ignore rule for {} swallow changes from Git", quoted(kind))
+        }
+        Unsafe::AlwaysRespected => {
+            format!("with {RESPECT} a webhook that an upgrade adds would get no caBundle")
+        }
+        Unsafe::OutOfSyncOnly => {
+            "with ApplyOutOfSyncOnly=true a sync would renew only some of them".to_owned()
+        }
+        Unsafe::FreezesList => format!("{RESPECT} would freeze a list (see respect-freezes-list)"),
+    }
+}
+
+fn blocked_because(blocked: Blocked) -> &'static str {
+    match blocked {
+        Blocked::RulesInGit => {
+            "; adding to an ignoreDifferences list from Git would leave the parent OutOfSync"
+        }
+        Blocked::RollingSync => "; changing it here would make its RollingSync ApplicationSet sync for ever",
+        Blocked::UnknownSet => "; it is left alone until its ApplicationSet has been seen",
+        Blocked::Policy => "; the policy does not let syncguard add to it",
+    }
+}
+
+pub fn remedy(pattern: &str, catalogue: &Catalogue) -> String {
+    let remedy = catalogue.get(pattern).map(|pattern| pattern.remedy.trim());
+    remedy.map(|remedy| format!("To remove the cause: {}", one_line(remedy))).unwrap_or_default()
+}
+
+pub fn password_secrets(held: &Match) -> String {
+    let secrets = held.targets.iter().filter(|target| target.is_secret() && target.holds == Holds::Password);
+    secrets.map(|target| format!("Secret {}", quoted(&target.name))).collect::<Vec<_>>().join(", ")
+}
+
+/// JSON is YAML, and fits on the one line that a warning has.
+fn flow_yaml(rules: &[IgnoreRule]) -> String {
+    one_line(&serde_json::to_string(rules).unwrap_or_default()).into_owned()
+}

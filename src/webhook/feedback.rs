@@ -1,0 +1,69 @@
+//! What `kubectl` shows.
+
+use std::fmt::Write;
+
+use crate::review::Judged;
+use crate::rules::Severity;
+use crate::text::shortened;
+
+/// Past 4,096 characters in all, the API server cuts every warning to 256. The two webhooks share that.
+pub const VALIDATOR_BUDGET: usize = 3000;
+pub const MUTATOR_BUDGET: usize = 1000;
+/// Only a generated manifest has more, and the answer must stay small.
+const MOST_LISTED: usize = 100;
+
+pub fn denial(findings: &[Judged]) -> String {
+    let denied: Vec<_> = findings.iter().filter(|judged| judged.severity == Severity::Deny).collect();
+    let mut message = String::new();
+    for judged in denied.iter().take(MOST_LISTED) {
+        let _ = write!(message, "\n  {judged}");
+    }
+    if denied.len() > MOST_LISTED {
+        let _ = write!(
+            message,
+            "\n  ...and {} more; `syncguard check` lists them all.",
+            denied.len() - MOST_LISTED
+        );
+    }
+    message
+}
+
+pub fn warnings(findings: &[Judged]) -> Vec<String> {
+    let warned = findings.iter().filter(|judged| judged.severity == Severity::Warn);
+    within(VALIDATOR_BUDGET, warned.map(Judged::to_string))
+}
+
+/// As many whole lines as fit, and a count of the rest.
+pub fn within(budget: usize, mut lines: impl Iterator<Item = String>) -> Vec<String> {
+    const PREFIX: &str = "syncguard: ";
+    const LAST_LINE: usize = 100;
+    let mut left = budget - LAST_LINE;
+    let mut kept = Vec::new();
+    while let Some(line) = lines.next() {
+        if PREFIX.len() + line.len() > left && !kept.is_empty() {
+            kept.push(format!(
+                "{PREFIX}{} more not shown; `syncguard check` lists all findings.",
+                1 + lines.count()
+            ));
+            break;
+        }
+        let line = format!("{PREFIX}{}", shortened(&line, left.saturating_sub(PREFIX.len())));
+        left = left.saturating_sub(line.len());
+        kept.push(line);
+    }
+    kept
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn warnings_stay_within_the_budget_and_count_what_is_left_out() {
+        let kept = within(1000, std::iter::repeat_n("x".repeat(400), 5));
+        assert_eq!(kept.len(), 3);
+        assert!(kept[2].starts_with("syncguard: 3 more not shown"), "{kept:?}");
+        assert!(kept.concat().len() <= 1000);
+        assert_eq!(within(1000, std::iter::once("x".repeat(5000))).concat().len(), 900);
+    }
+}

@@ -1,0 +1,184 @@
+//! Reads an AdmissionReview. Most of an update is status, which is skipped without being built.
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use crate::argo::application::Operation;
+use crate::argo::{AppSpec, Application, Kind, Metadata, Object, ResourceId};
+
+/// The body is no AdmissionReview, so there is nobody to answer.
+#[derive(Debug, thiserror::Error)]
+pub enum BadReview {
+    #[error("the body is not UTF-8")]
+    Encoding,
+    /// The parser's own message may quote the body, which may be secret.
+    #[error("the body is not an AdmissionReview with a request: {problem} at line {line}, column {column}")]
+    Shape { problem: &'static str, line: usize, column: usize },
+    #[error("the request has no uid")]
+    NoUid,
+}
+
+impl From<serde_json::Error> for BadReview {
+    fn from(error: serde_json::Error) -> Self {
+        let problem =
+            if error.is_data() { "a field is missing or of the wrong type" } else { "invalid JSON" };
+        Self::Shape { problem, line: error.line(), column: error.column() }
+    }
+}
+
+pub struct Request<'a> {
+    pub header: Header,
+    /// `None` for a kind or subresource that is not ours.
+    pub objects: Option<Result<Objects, Unreadable>>,
+    status: Option<&'a RawValue>,
+}
+
+pub struct Header {
+    pub uid: String,
+    pub kind: String,
+    pub namespace: String,
+    pub name: String,
+    pub operation: String,
+    pub user: User,
+    pub dry_run: bool,
+}
+
+pub struct Objects {
+    /// On a delete, the object that is being deleted.
+    pub new: Object,
+    pub old: Option<Object>,
+}
+
+pub enum Unreadable {
+    /// The write brings in nesting beyond the parser's limit.
+    TooDeep,
+    /// The CRD admits something that our types do not, at this path.
+    Field(String),
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct User {
+    pub username: String,
+    pub groups: Option<Vec<String>>,
+}
+
+#[derive(Deserialize)]
+struct Review<T> {
+    request: Wire<T>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Wire<T> {
+    uid: String,
+    kind: GroupKind,
+    sub_resource: Option<String>,
+    #[serde(default)]
+    namespace: String,
+    #[serde(default)]
+    name: String,
+    operation: String,
+    #[serde(default)]
+    user_info: User,
+    dry_run: Option<bool>,
+    object: Option<T>,
+    old_object: Option<T>,
+}
+
+#[derive(Deserialize)]
+struct GroupKind {
+    #[serde(default)]
+    group: String,
+    kind: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct WireApplication<'a> {
+    metadata: Metadata,
+    spec: AppSpec,
+    operation: Option<Operation>,
+    #[serde(borrow)]
+    status: Option<&'a RawValue>,
+}
+
+impl<'a> Request<'a> {
+    pub fn decode(body: &'a [u8]) -> Result<Self, BadReview> {
+        let text = str::from_utf8(body).map_err(|_| BadReview::Encoding)?;
+        // Nearly every review is of an Application, so one pass on that guess serves.
+        let request = match serde_json::from_str::<Review<WireApplication>>(text) {
+            Ok(Review { request }) if request.our_kind() == Some(Kind::Application) => {
+                let (header, new, old) = request.split();
+                let status = old.as_ref().and_then(|old| old.status);
+                let objects = new.map(|new| Ok(Objects { new: new.into(), old: old.map(Into::into) }));
+                Self { header, objects, status }
+            }
+            _ => {
+                let Review::<&RawValue> { request } = serde_json::from_str(text)?;
+                let kind = request.our_kind();
+                let (header, new, old) = request.split();
+                let objects = kind.zip(new).map(|(kind, new)| read_carefully(kind, new, old));
+                Self { header, objects, status: None }
+            }
+        };
+        if request.header.uid.is_empty() { Err(BadReview::NoUid) } else { Ok(request) }
+    }
+
+    /// What the stored Application deploys.
+    pub fn resources(&self) -> Option<Vec<ResourceId>> {
+        #[derive(Deserialize)]
+        struct Status {
+            resources: Vec<ResourceId>,
+        }
+
+        let Status { resources } = serde_json::from_str(self.status?.get()).ok()?;
+        (!resources.is_empty()).then_some(resources)
+    }
+}
+
+impl<T> Wire<T> {
+    fn our_kind(&self) -> Option<Kind> {
+        Kind::of(&self.kind.group, &self.kind.kind)
+            .filter(|_| self.sub_resource.as_ref().is_none_or(String::is_empty))
+    }
+
+    fn split(self) -> (Header, Option<T>, Option<T>) {
+        let Self {
+            uid, kind, namespace, name, operation, user_info: user, dry_run, object, old_object, ..
+        } = self;
+        let header =
+            Header { uid, kind: kind.kind, namespace, name, operation, user, dry_run: dry_run == Some(true) };
+        if header.is_delete() { (header, old_object, None) } else { (header, object, old_object) }
+    }
+}
+
+impl Header {
+    pub fn is_delete(&self) -> bool {
+        self.operation == "DELETE"
+    }
+}
+
+impl From<WireApplication<'_>> for Object {
+    fn from(WireApplication { metadata, spec, operation, .. }: WireApplication) -> Self {
+        Self::Application(Box::new(Application { metadata, spec, operation }))
+    }
+}
+
+fn read_carefully(kind: Kind, new: &RawValue, old: Option<&RawValue>) -> Result<Objects, Unreadable> {
+    match (read(kind, new), old.map(|old| read(kind, old))) {
+        // A write that mends an unreadable object is judged like a creation.
+        (Ok(new), old) => Ok(Objects { new, old: old.and_then(Result::ok) }),
+        (Err(Unreadable::TooDeep), Some(Err(_))) => Err(Unreadable::Field("spec".to_owned())),
+        (Err(unreadable), _) => Err(unreadable),
+    }
+}
+
+fn read(kind: Kind, raw: &RawValue) -> Result<Object, Unreadable> {
+    if let Ok(object) = Object::deserialize_as(kind, raw) {
+        return Ok(object);
+    }
+    // The text is valid JSON, so only its depth, or a number beyond a float, can stop this.
+    let manifest = serde_json::from_str(raw.get()).map_err(|_| Unreadable::TooDeep)?;
+    Object::from_manifest(kind, manifest).map_err(|error| Unreadable::Field(error.path().to_string()))
+}
