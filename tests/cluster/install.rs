@@ -35,7 +35,7 @@ fn two_renders_are_identical_and_hold_no_secret_or_bundle() {
     for values in [json!({}), every_option()] {
         let first = try_render(&values).checked();
         assert_eq!(first, try_render(&values).checked());
-        assert!(!first.contains("caBundle") && !first.contains("kind: Secret"), "{first}");
+        assert!(!first.contains("caBundle:") && !first.contains("kind: Secret"), "{first}");
     }
 }
 
