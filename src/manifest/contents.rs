@@ -44,6 +44,11 @@ impl Contents {
     pub fn read(document: &str, namespace: &str) -> Self {
         let mut contents = Self::default();
         match parse(document) {
+            // Text with no `key: value` in it is one long string to YAML.
+            Ok(root) if root.text().is_some_and(|text| text.contains(API_VERSION)) => {
+                let message = format!("this document is not a map{}", syntax_hint(document, 0));
+                contents.faults.push(Fault { offset: 0, message });
+            }
             Ok(root) => contents.collect(&root, FieldPath::default(), namespace),
             Err(error) => {
                 let hint = syntax_hint(document, error.offset);

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use crate::argo::{Object, glob};
@@ -14,10 +14,16 @@ use crate::text::quoted;
 #[serde(deny_unknown_fields, expecting = "a map")]
 pub struct Selector {
     /// The namespace of the Application, ApplicationSet or AppProject itself, not its destination.
+    #[serde(default, deserialize_with = "given")]
+    #[schemars(with = "Vec<String>", skip_serializing_if = "Option::is_none")]
     namespaces: Option<Vec<String>>,
     /// The project that the object belongs to, or is.
+    #[serde(default, deserialize_with = "given")]
+    #[schemars(with = "Vec<String>", skip_serializing_if = "Option::is_none")]
     projects: Option<Vec<String>>,
     /// The object's name.
+    #[serde(default, deserialize_with = "given")]
+    #[schemars(with = "Vec<String>", skip_serializing_if = "Option::is_none")]
     names: Option<Vec<String>>,
     /// Labels that the object must have, with exactly these values.
     #[serde(default)]
@@ -77,6 +83,11 @@ impl Selector {
         }
         Some(if self.is_confined() { Reach::Granted } else { Reach::Claimed })
     }
+}
+
+/// A key that is left blank must not widen the match.
+fn given<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Vec<String>>, D::Error> {
+    Ok(Some(Option::deserialize(input)?.unwrap_or_default()))
 }
 
 fn allows(globs: &Option<Vec<String>>, text: &str) -> bool {

@@ -4,7 +4,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::inputs::Input;
-use super::kustomize::Role;
 use crate::argo::{Object, Settings};
 use crate::review::Facts;
 use crate::text::quoted;
@@ -21,7 +20,6 @@ pub fn gather(inputs: &[Input], namespace: &str, notes: &mut Vec<String>) -> Fac
             if project.metadata.namespace != namespace {
                 elsewhere.insert(project.metadata.namespace.as_str());
             } else if input.is_fragment(manifest)
-                || input.role == Role::Base
                 || specs.insert(name, &project.spec).is_some_and(|earlier| *earlier != project.spec)
             {
                 uncertain.insert(name);

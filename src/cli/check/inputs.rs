@@ -26,7 +26,7 @@ impl Input {
     }
 
     pub fn is_fragment(&self, manifest: &Manifest) -> bool {
-        self.role == Role::Patch || manifest.inspection.incomplete
+        self.role >= Role::Base || manifest.inspection.incomplete
     }
 }
 

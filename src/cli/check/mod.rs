@@ -1,15 +1,17 @@
 //! `syncguard check`.
 
 mod facts;
+mod fix;
 mod inputs;
 mod kustomize;
 mod parallel;
 mod review;
 mod sources;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use anyhow::ensure;
 use jiff::Timestamp;
 
 use super::policy_file;
@@ -33,17 +35,29 @@ pub struct Args {
     /// Fail on warnings too
     #[arg(long)]
     strict: bool,
+    /// Write the ignore rules that known charts need into the files
+    #[arg(long)]
+    fix: bool,
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let piped = args.paths.iter().any(|path| path == Path::new(sources::STANDARD_INPUT));
+    ensure!(!(args.fix && piped), "--fix changes files, so it cannot read standard input");
     let policy = policy_file::load(args.config.as_deref())?;
     let namespace = &policy.argocd.namespace;
 
     let mut report = Report::default();
-    let inputs = inputs::read(sources::read(&args.paths, &mut report), namespace, &mut report);
+    let mut inputs = inputs::read(sources::read(&args.paths, &mut report), namespace, &mut report);
     let facts = facts::gather(&inputs, namespace, &mut report.notes);
     let context = Context { policy: &policy, facts: &facts, now: Timestamp::now() };
+    let fixed = if args.fix { fix::apply(&mut inputs, context, &mut report) } else { Vec::new() };
     report.objects = review::all(&inputs, context);
+    for (object, patterns) in
+        report.objects.iter_mut().zip(fixed).filter(|(_, patterns)| !patterns.is_empty())
+    {
+        object.remarks.push(format!("added the rules for {}", patterns.join(", ")));
+        object.extra.insert("fixed".to_owned(), patterns.into());
+    }
     report.errors.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
 
     report.print(args.format)?;

@@ -47,7 +47,7 @@ fn review_document(input: &Input, document: &Document, context: Context) -> Vec<
 fn rule_findings(input: &Input, manifest: &Manifest, context: Context) -> Vec<Judged> {
     let validate =
         |fragment| review::validate(Change { fragment, ..Change::new(&manifest.object, None) }, context);
-    let fragment = input.is_fragment(manifest) || input.role == Role::Base;
+    let fragment = input.is_fragment(manifest);
     let mut findings = validate(fragment);
     // An overlay that is not among the inputs may supply what a resource lacks, so that is only a warning.
     if !fragment

@@ -1,0 +1,58 @@
+//! Fields that the API server would prune or refuse.
+
+use syncguard::manifest::fields::RULES;
+
+use crate::workspace::{CLEAN, DENIAL, Workspace, check, denied};
+
+#[test]
+fn each_rule_raises_on_its_bad_example_alone() {
+    let raised = |example| {
+        let run = check(format!("apiVersion: argoproj.io/v1alpha1\nmetadata: {{name: shop}}\n{example}"));
+        run.verdicts().into_iter().filter(|verdict| verdict.contains("field-")).collect::<Vec<_>>()
+    };
+    for rule in RULES {
+        assert_eq!(raised(rule.bad), [format!("{} {}", rule.default.name(), rule.id)]);
+        assert!(raised(rule.good).is_empty(), "{}", rule.id);
+    }
+}
+
+#[test]
+fn the_fix_says_what_was_meant() {
+    for (extra, verdict, fix) in [
+        ("  syncpolicy: {}", "deny field-misspelt", "did you mean `syncPolicy`?"),
+        ("    syncPolicy: {}", "deny field-misplaced", "move it under `spec`"),
+        ("syncPolicy: {}", "deny field-misplaced", "move it under `spec`"),
+        ("    valueFiles: [a]", "deny field-misplaced", "move it under `spec.source.helm`"),
+        ("    syncOptions: [a]", "deny field-misplaced", "move it under `spec.syncPolicy`"),
+        ("  finalizers: [a]", "deny field-misplaced", "move it under `metadata`"),
+        ("    version: v3", "warn field-misplaced", "move it under `spec.source.helm`"),
+        ("    helm: {releaseName: no}", "deny field-wrong-type", "put it in quotes"),
+    ] {
+        let run = check(format!("{CLEAN}{extra}\n"));
+        assert_eq!(run.verdicts(), [verdict], "{extra}");
+        assert_eq!(
+            (run.findings()[0]["fix"].as_str(), run.findings()[0]["line"].as_u64()),
+            (Some(fix), Some(15))
+        );
+    }
+}
+
+#[test]
+fn a_wrong_type_hides_no_other_finding() {
+    let run = check(denied().replace("main", "1.10").replace("name: shop", "name: shop\n  finalizers: x"));
+    assert_eq!(run.verdicts(), ["deny field-wrong-type", "deny field-wrong-type", DENIAL]);
+}
+
+#[test]
+fn free_form_values_and_nulls_are_not_fields() {
+    let run = check(format!("{CLEAN}    helm: {{valuesObject: {{syncpolicy: [1]}}, values: }}\n  info:\n"));
+    assert_eq!((run.code, run.verdicts().len()), (0, 0), "{run:?}");
+}
+
+#[test]
+fn a_newer_argo_cd_may_have_the_field() {
+    let files = Workspace::new()
+        .with("app.yaml", format!("{CLEAN}  infos: []\n"))
+        .with("policy", "argocd: {version: 9.1}");
+    assert_eq!(files.check("app.yaml --config policy").verdicts(), ["warn field-misspelt"]);
+}

@@ -1,0 +1,60 @@
+//! Files that are generated from the code. `UPDATE_DOCS=1 cargo test --test cli generated` rewrites them.
+
+use std::path::Path;
+use std::{env, fs};
+
+use syncguard::policy::{self, known_rules};
+
+fn assert_current(file: &str, expected: &str) {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(file);
+    if env::var_os("UPDATE_DOCS").is_some() {
+        fs::write(&path, expected).unwrap();
+    }
+    let current = fs::read_to_string(path).unwrap().replace("\r\n", "\n") == expected;
+    assert!(current, "{file} is out of date; run `UPDATE_DOCS=1 cargo test --test cli generated`");
+}
+
+#[test]
+fn the_policy_schema_is_current() {
+    assert_current("docs/policy.schema.json", &format!("{:#}\n", policy::schema()));
+}
+
+#[test]
+fn the_rule_reference_is_current() {
+    let mut rules: Vec<_> = known_rules().collect();
+    rules.sort_by_key(|rule| rule.id);
+    let mut page = String::from(
+        "# Rules
+
+<!-- Generated from the rules: UPDATE_DOCS=1 cargo test --test cli generated -->
+
+By default a rule denies what loses data or cannot work, and warns about what is risky or has no effect. The
+`house-` rules are off until [the policy](configuration.md) switches them on. The `field-` rules run only in
+[`syncguard check`](check.md). `syncguard explain RULE` prints the same text. The examples are excerpts.
+
+| Rule | Default | Finds |
+|---|---|---|
+",
+    );
+    for rule in &rules {
+        page += &format!(
+            "| [{0}](#{0}) | {1} | {2} |\n",
+            rule.id,
+            rule.default.name(),
+            rule.summary.replace('|', "\\|")
+        );
+    }
+    for rule in rules {
+        let summary = rule.summary.trim_end_matches('.');
+        page += &format!(
+            "\n## {}\n\n{summary}. Default: **{}**.\n\n{}\n",
+            rule.id,
+            rule.default.name(),
+            rule.explanation.trim()
+        );
+        for (title, example) in [("Bad", rule.bad), ("Good", rule.good)] {
+            page += &format!("\n{title}:\n\n```yaml\n{}\n```\n", example.trim());
+        }
+    }
+    assert_current("docs/rules.md", &page);
+}

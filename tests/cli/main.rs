@@ -1,0 +1,12 @@
+//! The command line, run as users run it, with no cluster.
+#![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
+
+mod explain;
+mod fields;
+mod fix;
+mod formats;
+mod generated;
+mod inputs;
+mod neighbours;
+mod policy;
+mod workspace;
