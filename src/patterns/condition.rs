@@ -9,7 +9,8 @@ use crate::text::quoted;
 
 pub type Truth = Result<bool, Unknown>;
 
-/// Tests joined by `and` and `or`. A test is `PATH`, `not PATH`, `PATH == WORD` or `PATH != WORD`.
+/// Tests joined by `and` and `or`. A test is `PATH`, `not PATH`, `PATH == WORD`, `PATH != WORD` or
+/// `PATH startsWith WORD`.
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq)]
 #[serde(try_from = "String")]
 #[schemars(with = "String")]
@@ -18,9 +19,15 @@ pub struct Condition(Box<[Box<[Test]>]>);
 #[derive(Clone, Debug, PartialEq)]
 struct Test {
     path: ValuePath,
-    /// `None` asks whether the value is set.
-    equals: Option<Box<str>>,
+    asks: Asks,
     negated: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Asks {
+    IsSet,
+    Equals(Box<str>),
+    StartsWith(Box<str>),
 }
 
 impl TryFrom<String> for Condition {
@@ -31,8 +38,8 @@ impl TryFrom<String> for Condition {
         let tests = |words: &[&str]| words.split(|word| *word == "and").map(Test::parse).collect();
         words.split(|word| *word == "or").map(tests).collect::<Option<_>>().map(Self).ok_or_else(|| {
             format!(
-                "{} is not a condition: write PATH, `not PATH`, `PATH == WORD` or `PATH != WORD`, joined by \
-                 `and` or `or`",
+                "{} is not a condition: write PATH, `not PATH`, `PATH == WORD`, `PATH != WORD` or \
+                 `PATH startsWith WORD`, joined by `and` or `or`",
                 quoted(&text)
             )
         })
@@ -41,21 +48,23 @@ impl TryFrom<String> for Condition {
 
 impl Test {
     fn parse(words: &[&str]) -> Option<Self> {
-        let (path, equals, negated) = match *words {
-            [path] if path != "not" => (path, None, false),
-            ["not", path] => (path, None, true),
-            [path, "==", word] => (path, Some(word), false),
-            [path, "!=", word] => (path, Some(word), true),
+        let bare = |word: &str| word.trim_matches(['"', '\'']).into();
+        let (path, asks, negated) = match *words {
+            [path] if path != "not" => (path, Asks::IsSet, false),
+            ["not", path] => (path, Asks::IsSet, true),
+            [path, "==", word] => (path, Asks::Equals(bare(word)), false),
+            [path, "!=", word] => (path, Asks::Equals(bare(word)), true),
+            [path, "startsWith", word] => (path, Asks::StartsWith(bare(word)), false),
             _ => return None,
         };
-        let equals = equals.map(|word| word.trim_matches(['"', '\'']).into());
-        Some(Self { path: path.to_owned().try_into().ok()?, equals, negated })
+        Some(Self { path: path.to_owned().try_into().ok()?, asks, negated })
     }
 
     fn passes(&self, value: &Value) -> bool {
-        let found = match &self.equals {
-            Some(word) => scalar_text(value).is_some_and(|text| *text == **word),
-            None => is_set(value),
+        let found = match &self.asks {
+            Asks::IsSet => is_set(value),
+            Asks::Equals(word) => scalar_text(value).is_some_and(|text| *text == **word),
+            Asks::StartsWith(word) => scalar_text(value).is_some_and(|text| text.starts_with(&**word)),
         };
         found != self.negated
     }

@@ -84,6 +84,8 @@ pub struct Part {
     pub holds: Holds,
     /// The shortest lifetime among the part's certificates.
     pub days: Option<u32>,
+    /// A value that replaces `days` when it is set.
+    pub days_from: Option<ValuePath>,
     /// Replaces the pattern's tier. A match takes the most cautious tier among its parts.
     pub tier: Option<Tier>,
     /// The chart versions that have this part.
@@ -127,6 +129,8 @@ pub struct Resource {
     pub kind: String,
     /// The resource's name.
     pub name: Template,
+    /// The chart versions that have this resource.
+    pub versions: Option<Versions>,
     /// The resource is rendered only if all of these hold.
     #[serde(default)]
     pub when: Vec<Condition>,

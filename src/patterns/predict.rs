@@ -48,6 +48,8 @@ impl Catalogue {
                 self.add_requested(pattern, &Install::new(metadata, spec, source), &mut prediction);
             }
         }
+        prediction.evaluated.sort();
+        prediction.evaluated.dedup();
         prediction
     }
 
@@ -56,6 +58,9 @@ impl Catalogue {
         // A chart that is stable as far as we can see is not worth a warning.
         let hidden = resolved.incomplete || install.hides_values && !resolved.matches.is_empty();
         if !hidden {
+            if !install.hides_values {
+                prediction.evaluated.extend(resolved.evaluated);
+            }
             prediction.matches.extend(resolved.matches);
         } else if !prediction.hidden.contains(&pattern.id) {
             prediction.hidden.push(pattern.id.clone());
@@ -69,6 +74,7 @@ impl Catalogue {
         if resolved.matches.is_empty() && may_be_switched_on && self.is_stable_by_default(pattern, install) {
             resolved = install.resolve(self, pattern, Evidence::Requested, true);
         }
+        prediction.evaluated.extend(resolved.evaluated);
         prediction.matches.extend(resolved.matches);
     }
 

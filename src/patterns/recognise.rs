@@ -7,6 +7,7 @@ use super::name::Bindings;
 use super::resolve::INDEX;
 use super::signature::Inventory;
 use super::targets::{Gathered, target};
+use super::values::Unknown;
 use super::{Catalogue, Evidence, Match, Target};
 use crate::argo::ResourceId;
 
@@ -26,16 +27,23 @@ impl Catalogue {
     }
 
     fn observe(&self, resources: &[ResourceId], looping: Option<&BTreeSet<&ResourceId>>) -> Vec<Match> {
-        let inventory = Inventory::new(resources);
+        let inventory = &Inventory::new(resources);
+        let namespaces: BTreeSet<&str> =
+            resources.iter().map(|id| &*id.namespace).filter(|namespace| !namespace.is_empty()).collect();
         let mut matches = Vec::new();
         for pattern in self.iter() {
-            for bindings in inventory.installations(&pattern.signature) {
+            for mut bindings in inventory.installations(&pattern.signature) {
                 let named_so = |word: &String| bindings.values().any(|name| name.contains(word));
-                if pattern.name_contains.as_ref().is_none_or(named_so) {
-                    matches.extend(
-                        Installation { pattern, inventory: &inventory, bindings, looping }.to_match(),
-                    );
+                let in_use = |namespace: &&str| namespaces.is_empty() || namespaces.contains(namespace);
+                if !pattern.name_contains.as_ref().is_none_or(named_so)
+                    || !bindings.get("namespace").is_none_or(in_use)
+                {
+                    continue;
                 }
+                let derived = derived_names(pattern, &bindings);
+                bindings.extend(derived.iter().map(|(placeholder, name)| (*placeholder, name.as_str())));
+                let installation = Installation { pattern, inventory, bindings, looping };
+                matches.extend(installation.to_match());
             }
         }
         // A name can fit a signature in more than one way.
@@ -44,19 +52,36 @@ impl Catalogue {
     }
 }
 
-struct Installation<'a, 'b> {
-    pattern: &'a Pattern,
-    inventory: &'b Inventory<'a>,
-    bindings: Bindings<'a>,
-    /// `None` asks for no proof.
-    looping: Option<&'b BTreeSet<&'b ResourceId>>,
+/// The placeholders that the signature left open and that follow from those it bound, if no value renames them.
+fn derived_names<'a>(pattern: &'a Pattern, bindings: &Bindings<'_>) -> Vec<(&'a str, String)> {
+    let open = pattern.names.iter().filter(|(placeholder, _)| !bindings.contains_key(placeholder.as_str()));
+    open.filter_map(|(placeholder, choices)| {
+        let name = choices.last()?.fill(|inner| bindings.get(inner).ok_or(Unknown)).ok()?;
+        Some((placeholder.as_str(), name))
+    })
+    .collect()
 }
 
-impl<'a> Installation<'a, '_> {
+struct Installation<'a> {
+    pattern: &'a Pattern,
+    inventory: &'a Inventory<'a>,
+    bindings: Bindings<'a>,
+    /// `None` asks for no proof.
+    looping: Option<&'a BTreeSet<&'a ResourceId>>,
+}
+
+/// A resource of a part under its real name.
+struct Present<'a> {
+    resource: &'a Resource,
+    name: &'a str,
+    loops: bool,
+}
+
+impl<'a> Installation<'a> {
     fn to_match(&self) -> Option<Match> {
         let mut gathered = Gathered::default();
         for part in &self.pattern.parts {
-            gathered.add(self.pattern, part, self.targets_of(part));
+            gathered.add(part.tier_in(self.pattern), part.days, self.targets_of(part).unwrap_or_default());
         }
         match self.looping {
             Some(_) => gathered.into_match(&self.pattern.id, Evidence::Observed),
@@ -64,38 +89,36 @@ impl<'a> Installation<'a, '_> {
         }
     }
 
-    fn targets_of(&self, part: &'a Part) -> Vec<Target> {
-        let present: Vec<(&Resource, &str)> =
-            part.resources.iter().filter_map(|resource| Some((resource, self.name_of(resource)?))).collect();
-        let loops = |(resource, name): &(&Resource, &str)| self.loops(resource, name);
-        let is_origin = |(resource, _): &(&Resource, &str)| part.originates_in(resource);
-        let proven = match self.looping.is_some() && part.has_hook() {
-            // A hook is never OutOfSync: what is derived from it is.
-            true => present.iter().any(loops) && !present.iter().any(|found| found.0.hook && loops(found)),
-            false => present.iter().any(|found| is_origin(found) && loops(found)),
+    fn targets_of(&self, part: &'a Part) -> Result<Vec<Target>, Unknown> {
+        let found = part.resources.iter().filter_map(|resource| self.find(resource).transpose());
+        let mut present = found.collect::<Result<Vec<_>, _>>()?;
+        let proven = if self.looping.is_some() && part.has_hook() {
+            // A hook is never OutOfSync. What is derived from it is.
+            let loops = |hook| present.iter().any(|each| each.loops && each.resource.hook == hook);
+            loops(false) && !loops(true)
+        } else {
+            present.iter().any(|each| each.loops && part.originates_in(each.resource))
         };
-        let included = present.iter().filter(|found| proven && (!is_origin(found) || loops(found)));
-        let to_target = |(resource, name): &(&Resource, &str)| {
+        present.retain(|each| proven && (each.loops || !part.originates_in(each.resource)));
+        let to_target = |Present { resource, name, .. }| {
             // Only the values say how many numbered keys there are.
             let keys: Vec<_> = resource.keys.iter().filter(|key| !key.contains(INDEX)).cloned().collect();
-            target(part, resource, (*name).to_owned(), &keys)
+            target(part, resource, name.to_owned(), &keys)
         };
-        included.map(to_target).collect()
+        Ok(present.into_iter().map(to_target).collect())
     }
 
-    /// `None` also when a placeholder that the signature left open fits several names.
-    fn name_of(&self, resource: &'a Resource) -> Option<&'a str> {
+    /// Unknown when a placeholder that is still open fits several names.
+    fn find(&self, resource: &'a Resource) -> Result<Option<Present<'a>>, Unknown> {
         let found = self.inventory.find(&resource.kind, &resource.name, &self.bindings);
-        let (name, _) = found.first()?;
-        let in_group =
-            self.inventory.namesakes(&resource.kind, name).iter().any(|id| id.group == resource.group());
-        (in_group && found.iter().all(|(other, _)| other == name)).then_some(name)
-    }
-
-    /// A rule names no namespace, so it is safe only if the resource loops in all of them.
-    fn loops(&self, resource: &Resource, name: &str) -> bool {
-        let namesakes = self.inventory.namesakes(&resource.kind, name).iter();
-        let mut namesakes = namesakes.filter(|id| id.group == resource.group());
-        self.looping.is_none_or(|looping| namesakes.all(|id| looping.contains(*id)))
+        let Some(&(name, _)) = found.first() else { return Ok(None) };
+        if found.iter().any(|(other, _)| *other != name) {
+            return Err(Unknown);
+        }
+        let namesakes = self.inventory.namesakes(&resource.kind, name);
+        let namesakes: Vec<_> = namesakes.iter().filter(|id| id.group == resource.group()).collect();
+        // A rule names no namespace, so it is safe only if the resource loops in all of them.
+        let loops = self.looping.is_none_or(|looping| namesakes.iter().all(|id| looping.contains(**id)));
+        Ok((!namesakes.is_empty()).then_some(Present { resource, name, loops }))
     }
 }

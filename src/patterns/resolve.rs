@@ -8,13 +8,13 @@ use super::condition::{Condition, Truth, all, any, not};
 use super::format::{Part, Pattern, Resource};
 use super::name::{standard_fullname, truncated};
 use super::targets::{Gathered, target};
-use super::values::{Unknown, Values, is_set, scalar_text, split_keys};
+use super::values::{Unknown, ValuePath, Values, is_set, scalar_text, split_keys};
 use super::versions::{NEWEST, Versions};
 use super::{Catalogue, Evidence, Match, Target};
 
 /// Stands for 0, 1, 2... in a key, up to the resource's `count`.
 pub const INDEX: &str = "{index}";
-const MOST_INDEXED_KEYS: u64 = 64;
+const MOST_INDEXED_KEYS: u32 = 64;
 
 #[derive(Clone, Copy)]
 pub struct Release<'a> {
@@ -37,6 +37,8 @@ pub struct Chart<'a> {
 #[derive(Default)]
 pub struct Resolved {
     pub matches: Vec<Match>,
+    /// The ids of the patterns that were worked out, those of subcharts too.
+    pub evaluated: Vec<String>,
     /// Something was left out because it depends on what we cannot see.
     pub incomplete: bool,
 }
@@ -56,10 +58,11 @@ impl From<Unknown> for NoName {
 impl Chart<'_> {
     /// Subcharts match under the id of the outermost pattern, whose remedy has the right paths.
     pub fn resolve(&self, catalogue: &Catalogue, id: &str, evidence: Evidence, into: &mut Resolved) {
+        into.evaluated.push(self.pattern.id.clone());
         let mut gathered = Gathered::default();
         for part in &self.pattern.parts {
             match self.targets_of(part) {
-                Ok(targets) => gathered.add(self.pattern, part, targets),
+                Ok(targets) => gathered.add(part.tier_in(self.pattern), self.days_of(part), targets),
                 Err(Unknown) => into.incomplete = true,
             }
         }
@@ -91,7 +94,7 @@ impl Chart<'_> {
         }
         let mut generates = false;
         for resource in &part.resources {
-            if !self.applies(None, &resource.when, &resource.unless)? {
+            if !self.applies(resource.versions.as_ref(), &resource.when, &resource.unless)? {
                 continue;
             }
             let keys = self.keys_of(part, resource)?;
@@ -108,6 +111,14 @@ impl Chart<'_> {
         Ok(if generates { targets } else { Vec::new() })
     }
 
+    fn days_of(&self, part: &Part) -> Option<u32> {
+        part.days_from.as_ref().and_then(|path| self.number(path)).filter(|days| *days > 0).or(part.days)
+    }
+
+    fn number(&self, path: &ValuePath) -> Option<u32> {
+        scalar_text(self.values.get(&path.keys()).ok()?)?.parse().ok()
+    }
+
     fn keys_of(&self, part: &Part, resource: &Resource) -> Result<Vec<String>, Unknown> {
         let mut keys = Vec::new();
         for key in &resource.keys {
@@ -118,8 +129,7 @@ impl Chart<'_> {
                 None => keys.push(key.clone()),
                 Some(path) => {
                     let count =
-                        scalar_text(self.values.get(&path.keys())?).and_then(|text| text.parse().ok());
-                    let count: u64 = count.filter(|count| *count <= MOST_INDEXED_KEYS).ok_or(Unknown)?;
+                        self.number(path).filter(|count| *count <= MOST_INDEXED_KEYS).ok_or(Unknown)?;
                     keys.extend((0..count).map(|index| key.replace(INDEX, &index.to_string())));
                 }
             }
@@ -147,7 +157,12 @@ impl Chart<'_> {
 
     fn placeholder(&self, placeholder: &str) -> Result<Cow<'_, str>, NoName> {
         let Some(choices) = self.pattern.names.get(placeholder) else { return self.built_in(placeholder) };
-        let mut names = choices.iter().map(|choice| choice.fill(|inner| self.built_in(inner)));
+        // Another placeholder's `{fullname}` is the pattern's own, if it has one.
+        let inner = |name: &str| match name {
+            "fullname" if placeholder != name => self.placeholder(name),
+            _ => self.built_in(name),
+        };
+        let mut names = choices.iter().map(|choice| choice.fill(inner));
         names.find(|name| !matches!(name, Err(NoName::Unset))).unwrap_or(Err(NoName::Unset)).map(Cow::Owned)
     }
 

@@ -1,6 +1,6 @@
 //! Gathers the parts that apply into a match.
 
-use super::format::{Part, Pattern, Resource};
+use super::format::{Part, Resource};
 use super::{Evidence, Holds, Match, Target, Tier};
 
 const WEBHOOK_BUNDLES: &str = ".webhooks[]?.clientConfig.caBundle";
@@ -59,15 +59,20 @@ pub struct Gathered {
 }
 
 impl Gathered {
-    pub fn add(&mut self, pattern: &Pattern, part: &Part, targets: Vec<Target>) {
-        if targets.is_empty() {
-            return;
-        }
-        self.tier = self.tier.into_iter().chain([part.tier_in(pattern)]).max_by_key(|tier| caution(*tier));
-        self.days = self.days.into_iter().chain(part.days).min();
+    /// A part that adds no field has no say in the tier.
+    pub fn add(&mut self, tier: Tier, days: Option<u32>, targets: Vec<Target>) {
+        let before = self.field_count();
         for target in targets {
             self.merge(target);
         }
+        if self.field_count() > before {
+            self.tier = self.tier.into_iter().chain([tier]).max_by_key(|tier| caution(*tier));
+            self.days = self.days.into_iter().chain(days).min();
+        }
+    }
+
+    fn field_count(&self) -> usize {
+        self.targets.iter().map(|target| target.pointers.len() + target.jq.len()).sum()
     }
 
     /// A field that two parts share belongs to the first.

@@ -52,7 +52,7 @@ fn part(part: &Part) -> Result<(), String> {
         Holds::Certificate => {
             require(part.days.is_some_and(|days| days > 0), "a certificate needs its lifetime in `days`")?;
         }
-        _ => require(part.days.is_none(), "only a certificate has `days`")?,
+        _ => require(part.days.is_none() && part.days_from.is_none(), "only a certificate has `days`")?,
     }
     let listed = |key: &String| part.resources.iter().any(|resource| resource.keys.contains(key));
     match part.keys_unless.keys().find(|key| !listed(key)) {

@@ -1,0 +1,12 @@
+id: kube-prometheus-stack
+summary: Since 79.0.0, kube-prometheus-stack's Grafana generates its admin password on every render.
+remedy: Set grafana.admin.existingSecret or grafana.adminPassword.
+chart: kube-prometheus-stack
+repositories: [https://prometheus-community.github.io/helm-charts, oci://ghcr.io/prometheus-community/charts]
+anyRepository: true
+tier: protect
+defaults:
+  grafana.enabled: true
+subcharts:
+  - {pattern: grafana, versions: ">=79.0.0", when: [grafana.enabled]}
+  - {pattern: grafana, versions: "<79.0.0", when: [grafana.enabled], defaults: {adminPassword: fixed}}

@@ -1,0 +1,7 @@
+//! The catalogue against what real charts render, and the edge cases of matching, recognising and learning.
+
+mod format;
+mod predicting;
+mod recognising;
+mod renders;
+mod support;
