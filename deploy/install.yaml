@@ -16,6 +16,9 @@ metadata:
     app.kubernetes.io/name: syncguard
     app.kubernetes.io/instance: "syncguard"
     app.kubernetes.io/version: "0.1.0"
+  annotations:
+    # After the pods: Argo CD would wait on the budget's health, which is poor until they are ready.
+    argocd.argoproj.io/sync-wave: "1"
 spec:
   maxUnavailable: 1
   # A broken pod must not hold up a node's drain.
@@ -221,8 +224,6 @@ spec:
         app.kubernetes.io/instance: syncguard
         app.kubernetes.io/name: syncguard
         app.kubernetes.io/version: 0.1.0
-      annotations:
-        checksum/startup: 2c94c18e8404a2466e8438cc5cb1edaa57d9da1b8be47a7f54df928ca3ed560d
     spec:
       serviceAccountName: syncguard
       enableServiceLinks: false

@@ -86,6 +86,36 @@ fn the_api_server_takes_the_manifests_and_they_do_no_more_than_documented() {
     an_outage_blocks_only_spec_changes(&lab);
 }
 
+#[test]
+fn argo_cd_installs_the_chart_and_syncs_through_an_outage() {
+    let lab = Lab::with_argocd();
+    lab.put(&lab.syncguard_app(json!({"failurePolicy": "Fail"})).automated());
+    let syncguard = lab.run_syncguard();
+    lab.wait_synced(SYNCGUARD);
+
+    // Argo CD drops the empty list when it starts the first sync, so that write changes the spec.
+    lab.put(&lab.app("shop").automated().ignore(json!([])));
+    lab.put(&lab.app("child"));
+    lab.put(&lab.app("parent"));
+    syncguard.kill_all();
+    lab.commit_object(
+        "shop/a.json",
+        &json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}}),
+    );
+    assert_eq!(lab.get_app("shop")["spec"]["ignoreDifferences"], json!([]));
+    lab.refresh("shop");
+    assert_eq!(lab.wait_synced("shop")["spec"]["ignoreDifferences"], Value::Null);
+
+    // An `operation` in Git does not take a new spec past the validator.
+    let child = lab.app("child").path("elsewhere").merge(json!({"operation": {"sync": {}}}));
+    lab.commit_object("parent/child.json", &child);
+    lab.refresh("parent");
+    for option in ["ServerSideApply=false", "ServerSideApply=true"] {
+        let state = lab.sync_with("parent", json!({"syncOptions": [option]}));
+        assert!(state["syncResult"].to_string().contains(VALIDATOR), "{option}: {state}");
+    }
+}
+
 /// Namespace, resource, name and verbs.
 type Rights = &'static [[&'static str; 4]];
 

@@ -19,10 +19,10 @@ spec:
     metadata:
       labels:
         {{- merge (include "syncguard.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+      {{- with .Values.podAnnotations }}
       annotations:
-        {{- /* The policy is reloaded; these two are read once, so a change must replace the pods. */}}
-        {{- $readOnce := print (include "syncguard.argocdNamespace" .) .Values.tls.clientCA | sha256sum }}
-        {{- merge (dict "checksum/startup" $readOnce) .Values.podAnnotations | toYaml | nindent 8 }}
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
     spec:
       serviceAccountName: {{ $name }}
       enableServiceLinks: false
