@@ -1,11 +1,13 @@
 //! The parts of an Application's status that show loops and certificate ages.
 
+use std::cell::OnceCell;
+
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::ResourceId;
 use super::application::Operation;
+use super::{AppSpec, ResourceId, Source};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -31,6 +33,30 @@ impl Status {
         let request = running.and_then(|state| state.operation.sync.as_ref());
         let requested = request.map(|request| revisions(&request.revision, &request.revisions));
         requested.filter(|revisions| !revisions.is_empty()).unwrap_or_else(|| self.sync.revisions())
+    }
+}
+
+/// The stored status, if there is one. It is most of a review and few writes need it, so it is read on demand.
+#[derive(Clone, Copy, Default)]
+pub enum LazyStatus<'a> {
+    #[default]
+    Unknown,
+    Read(&'a Status),
+    Unread(&'a RawValue, &'a OnceCell<Option<Status>>),
+}
+
+impl<'a> LazyStatus<'a> {
+    pub fn get(self) -> Option<&'a Status> {
+        match self {
+            Self::Unknown => None,
+            Self::Read(status) => Some(status),
+            Self::Unread(raw, cell) => cell.get_or_init(|| serde_json::from_str(raw.get()).ok()).as_ref(),
+        }
+    }
+
+    /// What the Application deploys, once Argo CD has compared it.
+    pub fn resource_ids(self) -> Option<Vec<ResourceId>> {
+        self.get()?.resource_ids()
     }
 }
 
@@ -96,6 +122,22 @@ pub struct Deployment {
 }
 
 impl Deployment {
+    /// Whether it deployed the charts and values that `spec` names.
+    pub fn is_of(&self, spec: &AppSpec) -> bool {
+        let several =
+            self.sources.as_ref().and_then(|raw| serde_json::from_str::<Vec<Source>>(raw.get()).ok());
+        let single =
+            || Vec::from_iter(self.source.as_ref().and_then(|raw| serde_json::from_str(raw.get()).ok()));
+        // Argo CD drops empty blocks when it copies a source.
+        let essence =
+            |source: &Source| (source.target_revision.clone(), source.helm.clone().unwrap_or_default());
+        several
+            .unwrap_or_else(single)
+            .iter()
+            .map(essence)
+            .eq(spec.active_sources().map(|(_, source)| essence(source)))
+    }
+
     pub fn revisions(&self) -> &[String] {
         revisions(&self.revision, &self.revisions)
     }

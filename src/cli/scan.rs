@@ -1,10 +1,156 @@
-//! `syncguard scan`.
+//! `syncguard scan`: the webhook's verdict on everything that is already in the cluster. It only reads.
 
+use std::io::Write;
+use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use anyhow::Context as _;
+use jiff::Timestamp;
+use kube::api::ListParams;
+use kube::{Client, ResourceExt};
+
+use super::connect::{argocd_settings, flat, with_cluster};
+use super::policy_file;
+use crate::argo::Kind;
+use crate::argo::stored::Stored;
+use crate::cluster::api::{self, Fetched};
+use crate::cluster::bundles;
+use crate::policy::Policy;
+use crate::report::files::{Format, Report, Reviewed, Trouble};
+use crate::report::table::{self, ChartState, Expiry};
+use crate::review::mutation::{Record, wording};
+use crate::review::renewal::Held;
+use crate::review::{self, Change, Context, Facts};
+
+const PROGRESS_EVERY: Duration = Duration::from_secs(2);
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// The policy file that the webhook uses
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// `text` gives every finding with its fix [default: a table]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
+    /// Exit with 1 on warnings too
+    #[arg(long)]
+    strict: bool,
+}
 
-pub fn run(_args: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("`scan` is not in this build")
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let policy = policy_file::load(args.config.as_deref())?;
+    let (report, charts) = with_cluster(async |client| scan(&client, &policy).await)?;
+    match args.format {
+        Some(format) => report.print(format)?,
+        None => table::write(&report, &charts, &mut std::io::stdout().lock())?,
+    }
+    Ok(report.exit_code(args.strict))
+}
+
+async fn scan(client: &Client, policy: &Policy) -> anyhow::Result<(Report, Vec<ChartState>)> {
+    let (mut report, mut charts) = (Report::default(), Vec::new());
+    let namespace = &policy.argocd.namespace;
+    let settings = argocd_settings(client, namespace).await?;
+    if settings.is_none() {
+        report.notes.push(format!(
+            "There is no argocd-cm in the namespace {namespace}. If Argo CD runs elsewhere, set argocd.namespace and pass --config."
+        ));
+    }
+    let mut facts =
+        Facts { complete: settings.is_some(), settings: settings.unwrap_or_default(), ..Facts::default() };
+
+    // Two passes, so that every object is judged against all the others without keeping them all in memory.
+    for kind in Kind::ALL {
+        let mut pages = Pages::new(client, kind, "read");
+        while let Some(page) = pages.next().await? {
+            page.iter()
+                .flat_map(|fetched| &fetched.stored)
+                .for_each(|stored| facts.insert_stored(stored, namespace));
+        }
+    }
+    let context = Context { policy, facts: &facts, now: Timestamp::now() };
+    for kind in Kind::ALL {
+        let mut pages = Pages::new(client, kind, "checked");
+        while let Some(page) = pages.next().await? {
+            for fetched in &page {
+                let Some(stored) = &fetched.stored else {
+                    let file = format!(
+                        "{} {}/{}",
+                        kind.name(),
+                        fetched.namespace().unwrap_or_default(),
+                        fetched.name_any()
+                    );
+                    let message = "it is nested too deeply, or has a field of an unknown type".to_owned();
+                    report.errors.push(Trouble { file, line: None, message });
+                    continue;
+                };
+                let mut reviewed =
+                    Reviewed::new(&stored.object, review::validate(Change::existing(stored), context));
+                let chart = chart_state(client, stored, context).await?;
+                chart.describe(&mut reviewed);
+                report.objects.push(reviewed);
+                charts.push(chart);
+            }
+        }
+    }
+    Ok((report, charts))
+}
+
+async fn chart_state(client: &Client, stored: &Stored, context: Context<'_>) -> anyhow::Result<ChartState> {
+    let Some(stored) = stored.as_app() else { return Ok(ChartState::default()) };
+    let record = Record::of(&stored.app.metadata).unwrap_or_default();
+    let reading = match Held::find(stored.app, stored.status, &record, context) {
+        Some(held) => {
+            bundles::read(client, stored, &held).await.map_err(flat).context("cannot read a caBundle")?
+        }
+        None => None,
+    };
+    Ok(ChartState {
+        held_passwords: record
+            .held_passwords()
+            .flat_map(wording::password_secrets)
+            .map(str::to_owned)
+            .collect(),
+        patterns: record.patterns,
+        certificates: reading
+            .map(|reading| Expiry { expires: reading.validity.until, estimated: !reading.exact }),
+    })
+}
+
+struct Pages<'a> {
+    client: &'a Client,
+    kind: Kind,
+    verb: &'static str,
+    /// `None` after the last page.
+    params: Option<ListParams>,
+    seen: usize,
+    last_progress: Instant,
+}
+
+impl<'a> Pages<'a> {
+    fn new(client: &'a Client, kind: Kind, verb: &'static str) -> Self {
+        let params = Some(ListParams::default().limit(api::PAGE_SIZE));
+        Self { client, kind, verb, params, seen: 0, last_progress: Instant::now() }
+    }
+
+    async fn next(&mut self) -> anyhow::Result<Option<Vec<Fetched>>> {
+        let Some(params) = self.params.take() else { return Ok(None) };
+        let name = self.kind.name();
+        if self.last_progress.elapsed() > PROGRESS_EVERY {
+            self.last_progress = Instant::now();
+            let _ = writeln!(std::io::stderr(), "{} {} {name}s...", self.verb, self.seen);
+        }
+        let page = match api::all(self.client, self.kind).list(&params).await {
+            Err(error) if api::has_code(&error, 404) && self.kind == Kind::ApplicationSet => return Ok(None),
+            Err(error) if api::has_code(&error, 404) => {
+                anyhow::bail!("this cluster has no {name} CRD; is Argo CD installed?")
+            }
+            page => page.map_err(flat).with_context(|| format!("cannot list {name}s"))?,
+        };
+        let token = page.metadata.continue_.filter(|token| !token.is_empty());
+        self.params = token.map(|token| params.continue_token(&token));
+        self.seen += page.items.len();
+        Ok(Some(page.items))
+    }
 }

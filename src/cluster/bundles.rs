@@ -21,6 +21,12 @@ pub struct Reading {
     pub unbundled: Option<String>,
 }
 
+impl Reading {
+    pub fn expiry(&self) -> String {
+        format!("{}{}", if self.exact { "" } else { "about " }, self.validity.until.strftime("%F %R UTC"))
+    }
+}
+
 pub async fn read(client: &Client, stored: StoredApp<'_>, held: &Held) -> kube::Result<Option<Reading>> {
     let (mut soonest, mut unbundled) = (None::<Validity>, None);
     let is_here = stored.app.spec.destination.as_ref().is_some_and(|destination| {

@@ -37,7 +37,7 @@ impl Shared {
 
         let (findings, notices) = self.with_context(|context| {
             let findings = match metadata.deletion_timestamp {
-                None => review::validate(Change::new(&stored.object, None), context),
+                None => review::validate(Change::existing(stored), context),
                 Some(_) => Vec::new(),
             };
             let mut notices = Vec::new();
@@ -181,7 +181,7 @@ fn chart_notices(stored: StoredApp, upkeep: &Upkeep, context: Context) -> Vec<No
                 "Mutation is off, but the rules that hold the generated password in {} stay, since a sync would \
                  otherwise replace it. Copy them into Git, or release it with the annotation \
                  syncguard.dev/patterns: none.",
-                wording::password_secrets(held)
+                wording::password_places(held)
             );
             Notice::warning("PasswordStillHeld", message)
         }));

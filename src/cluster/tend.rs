@@ -138,9 +138,7 @@ async fn keep_alive(
         .charts
         .entry(name.clone())
         .and_modify(|charted| charted.expires = Some(reading.validity.until));
-    let about = if reading.exact { "" } else { "about " };
-    let (charts, date) = (held.patterns.join(", "), reading.validity.until.strftime("%F %R UTC").to_string());
-    let expiry = format!("The certificates of {charts} expire {about}{date}");
+    let expiry = format!("The certificates of {} expire {}", held.patterns.join(", "), reading.expiry());
     let post = |notice| shared.events.post(stored.object, notice);
 
     let step =

@@ -4,3 +4,4 @@ pub mod audit;
 pub mod files;
 pub mod metrics;
 pub mod sink;
+pub mod table;

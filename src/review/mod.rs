@@ -17,6 +17,8 @@ pub use mutation::{GitFix, fix_in_git, mutate};
 pub use validate::{Judged, Verdict, validate};
 
 use crate::argo::Object;
+use crate::argo::status::LazyStatus;
+use crate::argo::stored::Stored;
 use crate::policy::Policy;
 
 /// A write to review. With no `old` it is a creation, a file, or an object that is being scanned.
@@ -24,6 +26,7 @@ use crate::policy::Policy;
 pub struct Change<'a> {
     pub object: &'a Object,
     pub old: Option<&'a Object>,
+    pub status: LazyStatus<'a>,
     /// The object is being deleted by this request.
     pub deleting: bool,
     /// The object is a Kustomize fragment, so a missing field is no fault.
@@ -32,7 +35,12 @@ pub struct Change<'a> {
 
 impl<'a> Change<'a> {
     pub fn new(object: &'a Object, old: Option<&'a Object>) -> Self {
-        Self { object, old, deleting: false, fragment: false }
+        Self { object, old, status: LazyStatus::Unknown, deleting: false, fragment: false }
+    }
+
+    /// An object in the cluster, judged as if it were new.
+    pub fn existing(stored: &'a Stored) -> Self {
+        Self { status: LazyStatus::Read(&stored.status), ..Self::new(&stored.object, None) }
     }
 }
 

@@ -5,6 +5,7 @@ use super::Context;
 use super::mutation::{Coverage, Mutated, Outcome, Record, Write, mutate};
 use super::renewal::Held;
 use crate::argo::ResourceId;
+use crate::argo::status::LazyStatus;
 use crate::argo::stored::StoredApp;
 use crate::patterns::{Evidence, Match};
 
@@ -35,12 +36,8 @@ impl Upkeep {
         if let Some(held) = &held {
             note_issue_date(&mut record, stored, held);
         }
-        let write = Write {
-            object,
-            old: Some(app),
-            record: Some(record.clone()),
-            resources: &|| status.resource_ids(),
-        };
+        let write =
+            Write { object, old: Some(app), record: Some(record.clone()), status: LazyStatus::Read(status) };
         let mutated = mutate(write, context);
         let explained = |id: &&ResourceId| mutated.outcomes.iter().any(|outcome| outcome.explains(id));
         let unexplained = looping.iter().filter(|id| !explained(id)).cloned().collect();

@@ -85,7 +85,8 @@ pub fn validate(change: Change, context: Context) -> Vec<Judged> {
 fn forgive_old_findings(judged: &mut [Judged], change: Change, context: Context) {
     let Some(old) = change.old.filter(|_| !judged.is_empty()) else { return };
     let raised: HashSet<&str> = judged.iter().map(|judged| judged.finding.rule.id).collect();
-    let before = rules::run(Change::new(old, None), context, |rule| raised.contains(rule.id));
+    let before =
+        rules::run(Change { object: old, old: None, ..change }, context, |rule| raised.contains(rule.id));
     let before: HashSet<_> = before.iter().map(Finding::identity).collect();
     for judged in judged.iter_mut().filter(|judged| before.contains(&judged.finding.identity())) {
         judged.preexisting = true;

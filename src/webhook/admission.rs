@@ -39,7 +39,7 @@ impl Admission {
 
     pub fn validate(&self, body: &[u8]) -> Result<Vec<u8>, BadReview> {
         self.answer(Endpoint::Validate, body, |request, objects, context, response| match objects {
-            Ok(objects) => self.judge(&request.header, objects, context, response),
+            Ok(objects) => self.judge(request, objects, context, response),
             Err(unreadable) => self.pass_on(&request.header, unreadable, context, response),
         })
     }
@@ -76,9 +76,13 @@ impl Admission {
         Ok(body)
     }
 
-    fn judge(&self, header: &Header, objects: &Objects, context: Context, response: &mut Response) {
-        let change =
-            Change { deleting: header.is_delete(), ..Change::new(&objects.new, objects.old.as_ref()) };
+    fn judge(&self, request: &Request, objects: &Objects, context: Context, response: &mut Response) {
+        let header = &request.header;
+        let change = Change {
+            deleting: header.is_delete(),
+            status: request.status(),
+            ..Change::new(&objects.new, objects.old.as_ref())
+        };
         let writer = Writer { username: &header.user.username, dry_run: header.dry_run };
         if review::is_always_allowed(change, writer, &context.policy.argocd) {
             return;
@@ -131,7 +135,7 @@ impl Admission {
             object,
             old: objects.old.as_ref().and_then(Object::as_application),
             record: is_ours.then(|| Record::of(object.metadata()).ok()).flatten(),
-            resources: &|| request.resources(),
+            status: request.status(),
         };
         let mutated = review::mutate(write, context);
         if mutated.patch.is_empty() {

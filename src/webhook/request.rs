@@ -1,10 +1,13 @@
 //! Reads an AdmissionReview. Most of an update is status, which is skipped without being built.
 
+use std::cell::OnceCell;
+
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::argo::application::Operation;
-use crate::argo::{AppSpec, Application, Kind, Metadata, Object, ResourceId};
+use crate::argo::status::{LazyStatus, Status};
+use crate::argo::{AppSpec, Application, Kind, Metadata, Object};
 
 /// The body is no AdmissionReview, so there is nobody to answer.
 #[derive(Debug, thiserror::Error)]
@@ -31,6 +34,7 @@ pub struct Request<'a> {
     /// `None` for a kind or subresource that is not ours.
     pub objects: Option<Result<Objects, Unreadable>>,
     status: Option<&'a RawValue>,
+    parsed_status: OnceCell<Option<Status>>,
 }
 
 pub struct Header {
@@ -112,28 +116,22 @@ impl<'a> Request<'a> {
                 let (header, new, old) = request.split();
                 let status = old.as_ref().and_then(|old| old.status);
                 let objects = new.map(|new| Ok(Objects { new: new.into(), old: old.map(Into::into) }));
-                Self { header, objects, status }
+                Self { header, objects, status, parsed_status: OnceCell::new() }
             }
             _ => {
                 let Review::<&RawValue> { request } = serde_json::from_str(text)?;
                 let kind = request.our_kind();
                 let (header, new, old) = request.split();
                 let objects = kind.zip(new).map(|(kind, new)| read_carefully(kind, new, old));
-                Self { header, objects, status: None }
+                Self { header, objects, status: None, parsed_status: OnceCell::new() }
             }
         };
         if request.header.uid.is_empty() { Err(BadReview::NoUid) } else { Ok(request) }
     }
 
-    /// What the stored Application deploys.
-    pub fn resources(&self) -> Option<Vec<ResourceId>> {
-        #[derive(Deserialize)]
-        struct Status {
-            resources: Vec<ResourceId>,
-        }
-
-        let Status { resources } = serde_json::from_str(self.status?.get()).ok()?;
-        (!resources.is_empty()).then_some(resources)
+    /// The stored Application's.
+    pub fn status(&self) -> LazyStatus<'_> {
+        self.status.map_or(LazyStatus::Unknown, |raw| LazyStatus::Unread(raw, &self.parsed_status))
     }
 }
 

@@ -3,13 +3,14 @@
 use super::coverage::Coverage;
 use super::ownership::{Blocked, Room};
 use super::record::{Record, Respect};
+use crate::argo::status::LazyStatus;
 use crate::argo::sync_options::{APPLY_OUT_OF_SYNC_ONLY, RESPECT};
-use crate::argo::{AppSpec, IgnoreRule, Metadata, ResourceId};
+use crate::argo::{AppSpec, Application, IgnoreRule, Object, ResourceId};
 use crate::patterns::{Evidence, Holds, Match, Prediction, Target, Tier};
 use crate::policy::Mutation;
-use crate::review::Context;
+use crate::review::{Change, Context};
+use crate::rules;
 use crate::rules::ignore::respect_freezes_list;
-use crate::rules::{App, Check, Findings};
 
 /// Why nothing can be added safely, in Git or by the webhook.
 #[derive(Clone, Debug, PartialEq)]
@@ -53,11 +54,10 @@ impl Outcome {
 }
 
 pub struct Situation<'a> {
-    pub metadata: &'a Metadata,
     pub spec: &'a AppSpec,
     /// What in `spec` is ours.
     pub record: &'a Record,
-    pub resources: Option<&'a [ResourceId]>,
+    pub status: LazyStatus<'a>,
     pub context: Context<'a>,
 }
 
@@ -77,8 +77,9 @@ impl Situation<'_> {
 
     /// What would be right in Git.
     pub fn assess(&self, matches: Vec<Match>) -> Vec<Outcome> {
-        let coverage =
-            Coverage::of_whole_spec(self.spec, self.resources, self.context).without(&self.record.rules);
+        let resources = self.status.resource_ids();
+        let coverage = Coverage::of_whole_spec(self.spec, resources.as_deref(), self.context)
+            .without(&self.record.rules);
         let mut outcomes: Vec<_> =
             matches.into_iter().map(|matched| self.start(matched, &coverage)).collect();
         if !self.has_own_respect() {
@@ -154,34 +155,19 @@ impl Situation<'_> {
     }
 
     fn would_freeze_a_list(&self, outcomes: &[Outcome]) -> bool {
-        let mut spec =
-            AppSpec { ignore_differences: self.spec.ignore_differences.clone(), ..AppSpec::default() };
-        spec.sync_policy.get_or_insert_default().sync_options = Some(vec![RESPECT.to_owned()]);
-        let already = if self.has_own_respect() { self.frozen_lists(&spec) } else { 0 };
+        let frozen_lists = |rules: Vec<IgnoreRule>| {
+            let mut app = Application::default();
+            app.spec.ignore_differences = Some(rules);
+            app.spec.sync_policy.get_or_insert_default().sync_options = Some(vec![RESPECT.to_owned()]);
+            let object = Object::Application(Box::new(app));
+            let change = Change { status: self.status, ..Change::new(&object, None) };
+            rules::run(change, self.context, |rule| rule.id == respect_freezes_list::RULE.id).len()
+        };
+        let present = self.spec.ignore_rules();
         let added =
             outcomes.iter().filter(|outcome| outcome.tier.is_ok()).flat_map(|outcome| &outcome.missing);
-        spec.ignore_differences.get_or_insert_default().extend(added.cloned());
-        self.frozen_lists(&spec) > already
-    }
-
-    fn frozen_lists(&self, spec: &AppSpec) -> usize {
-        let app = App {
-            metadata: self.metadata,
-            spec,
-            old_spec: None,
-            set: None,
-            partial: false,
-            fragment: false,
-            context: self.context,
-        };
-        let rule = &respect_freezes_list::RULE;
-        let mut found = Vec::new();
-        for check in rule.checks {
-            if let Check::App(check) = check {
-                check(&app, &mut Findings::new(rule, &mut found));
-            }
-        }
-        found.len()
+        let frozen = frozen_lists(present.iter().chain(added).cloned().collect());
+        frozen > 0 && (!self.has_own_respect() || frozen > frozen_lists(present.to_vec()))
     }
 
     /// Marks what the webhook may not add although it would be right in Git.

@@ -5,6 +5,7 @@ mod coverage;
 mod ownership;
 mod patch;
 pub mod record;
+mod staging;
 pub mod wording;
 
 use json_patch::PatchOperation;
@@ -19,18 +20,19 @@ pub use record::{Record, Respect};
 
 use super::{Context, renewal};
 use crate::argo::application::SyncRequest;
+use crate::argo::status::LazyStatus;
 use crate::argo::sync_options::{APPLY_OUT_OF_SYNC_ONLY, RESPECT};
-use crate::argo::{AppSpec, Application, IgnoreRule, Metadata, Object, ResourceId};
+use crate::argo::{AppSpec, Application, IgnoreRule, Metadata, Object};
 use crate::patterns::{Evidence, Holds, Prediction, Tier};
 use crate::policy::{Mode, Mutation};
+use crate::rules::App;
 
 pub struct Write<'a> {
     pub object: &'a Object,
     pub old: Option<&'a Application>,
     /// A record to start from in place of the old object's. Only syncguard's own account may supply one.
     pub record: Option<Record>,
-    /// Reads `status.resources`, which few writes need.
-    pub resources: &'a dyn Fn() -> Option<Vec<ResourceId>>,
+    pub status: LazyStatus<'a>,
 }
 
 #[derive(Debug, Default)]
@@ -57,27 +59,32 @@ pub fn mutate(write: Write, context: Context) -> Mutated {
     let record = write.record.clone().unwrap_or_else(|| before.clone());
     let prediction = context.policy.catalogue.predict(&app.metadata, &app.spec);
     let keeps_dates = !prediction.declined;
-    let matches = gather(prediction, &record);
+    let mut matches = gather(prediction, &record);
     if matches.is_empty() && record == Record::default() {
         return Mutated::only_recording(app, None, before);
     }
 
-    let (declared, resources) = (Declared::of(&app.metadata), (write.resources)());
-    let mutation = mutation_for(write.object, context);
+    let declared = Declared::of(&app.metadata);
+    let (room, mutation) = (Room::of(&declared, &record, context), mutation_for(write.object, context));
+    let waiting = if room.closed.is_none() && (mutation == Mutation::On || !record.patterns.is_empty()) {
+        staging::waiting(&matches, &record, app, &write, context)
+    } else {
+        Vec::new()
+    };
+    staging::withhold(&mut matches, &waiting);
     let starting_from = |record: Record| {
-        let (room, resources) = (Room::of(&declared, &record, context), resources.as_deref());
-        let situation =
-            Situation { metadata: &app.metadata, spec: &app.spec, record: &record, resources, context };
+        let situation = Situation { spec: &app.spec, record: &record, status: write.status, context };
         let mut outcomes = situation.assess(matches.clone());
         situation.block(&mut outcomes, room, mutation);
 
         let mut after = record_of(&outcomes, situation.has_own_respect(), room);
+        after.waiting.clone_from(&waiting);
         if keeps_dates && mutation != Mutation::Off {
             (after.issued_at, after.renewal_started_at) = (record.issued_at, record.renewal_started_at);
         }
         let request = new_sync_request(app, write.old)
             .filter(|request| needs_respect(request, after.respect, &outcomes))
-            .filter(|_| !renewal::is_genuine(app, &outcomes, resources));
+            .filter(|_| !renewal::is_genuine(app, &outcomes, write.status));
         let mut patch = Patch::default();
         patch.spec(app, &record, &after);
         request.inspect(|request| patch.respect_in_request(request));
@@ -157,24 +164,22 @@ fn needs_respect(request: &SyncRequest, respect: Option<Respect>, outcomes: &[Ou
 }
 
 /// The patterns that an object matches and is still short of something for.
-pub fn shortfalls(
-    metadata: &Metadata,
-    spec: &AppSpec,
-    prediction: Prediction,
-    context: Context,
-) -> Vec<Outcome> {
+pub fn shortfalls(app: &App, prediction: Prediction, status: LazyStatus) -> Vec<Outcome> {
+    let App { metadata, spec, context, .. } = *app;
     let Ok(record) = Record::of(metadata) else { return Vec::new() };
     let mut matches = gather(prediction, &record);
+    staging::withhold(&mut matches, &record.waiting);
     if matches.is_empty() {
         return Vec::new();
     }
-    matches.retain(|matched| !record.applies(&matched.pattern));
-    let situation = Situation { metadata, spec, record: &record, resources: None, context };
+    let situation = Situation { spec, record: &record, status, context };
     let mut outcomes = situation.assess(matches);
     situation.block(&mut outcomes, Room::of(&Declared::of(metadata), &record, context), Mutation::On);
-    let has_respect = spec.has_option(RESPECT);
-    outcomes
-        .retain(|outcome| !outcome.missing.is_empty() || !(has_respect || outcome.tier == Ok(Tier::Quiet)));
+    let respected = spec.has_option(RESPECT) || record.respect.is_some();
+    outcomes.retain(|outcome| {
+        let has_rules = outcome.missing.iter().all(|rule| spec.ignore_rules().contains(rule));
+        !(has_rules && (respected || outcome.tier == Ok(Tier::Quiet)))
+    });
     outcomes
 }
 
@@ -188,7 +193,7 @@ pub struct GitFix {
 
 pub fn fix_in_git(metadata: &Metadata, spec: &AppSpec, context: Context) -> Option<GitFix> {
     let record = Record::default();
-    let situation = Situation { metadata, spec, record: &record, resources: None, context };
+    let situation = Situation { spec, record: &record, status: LazyStatus::Unknown, context };
     let outcomes = situation.assess(gather(context.policy.catalogue.predict(metadata, spec), &record));
     let wanted = record_of(&outcomes, situation.has_own_respect(), Room::default());
     let respect = wanted.respect == Some(Respect::Spec);

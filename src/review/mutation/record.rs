@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::argo::{IgnoreRule, Metadata};
-use crate::patterns::{Evidence, Holds, Match, Tier};
+use crate::patterns::{Evidence, Holds, Match, Target, Tier};
 
 pub const ANNOTATION: &str = "syncguard.dev/added";
 const VERSION: u32 = 1;
@@ -22,6 +22,9 @@ pub struct Record {
     /// Matches that outlive their evidence: loops that have stopped, and generated passwords.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub kept: Vec<Match>,
+    /// Fields that the chart has only just begun to render, and that a sync must first create.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub waiting: Vec<Target>,
     /// When a sync last wrote new certificates.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub issued_at: Option<Timestamp>,
@@ -112,7 +115,8 @@ mod tests {
             r#""rules":[{"kind":"Secret","name":"s","jsonPointers":["/data/k"]}],"respect":"partial-syncs","#,
             r#""kept":[{"pattern":"p","tier":"freeze","evidence":"observed","targets":[{"group":"g","#,
             r#""kind":"K","name":"n","holds":"certificate","pointers":["/a"],"jq":[".b[].c"],"entries":2}],"#,
-            r#""certificateDays":365}],"issuedAt":"2026-01-02T03:04:05Z","#,
+            r#""certificateDays":365}],"waiting":[{"kind":"Secret","name":"s","holds":"password"}],"#,
+            r#""issuedAt":"2026-01-02T03:04:05Z","#,
             r#""renewalStartedAt":"2026-01-02T03:04:00Z"}"#,
         );
         assert_eq!(read(stored).unwrap().to_annotation().unwrap(), stored);

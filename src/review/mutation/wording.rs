@@ -21,7 +21,10 @@ pub fn newly_added(mutated: &Mutated, catalogue: &Catalogue) -> Vec<String> {
 }
 
 pub fn in_force(mutated: &Mutated, catalogue: &Catalogue) -> impl Iterator<Item = String> {
-    let applied = mutated.outcomes.iter().filter(|outcome| mutated.after.applies(&outcome.matched.pattern));
+    let applied = mutated
+        .outcomes
+        .iter()
+        .filter(|outcome| outcome.applied().is_some() && mutated.after.applies(&outcome.matched.pattern));
     applied.map(|outcome| added(outcome, &mutated.after, catalogue))
 }
 
@@ -34,7 +37,7 @@ pub fn taken_back(mutated: &Mutated, catalogue: &Catalogue) -> Vec<String> {
             (Some(outcome), _) if outcome.applied().is_some() => None,
             (Some(_), Some(held)) => Some(format!(
                 "{id}: the generated password in {} is NO LONGER HELD, and the next sync will replace it. {}",
-                password_secrets(held),
+                password_places(held),
                 remedy(id, catalogue)
             )),
             _ => Some(format!("{id}: took back what syncguard had added.")),
@@ -153,9 +156,13 @@ pub fn remedy(pattern: &str, catalogue: &Catalogue) -> String {
     remedy.map(|remedy| format!("To remove the cause: {}", one_line(remedy))).unwrap_or_default()
 }
 
-pub fn password_secrets(held: &Match) -> String {
+pub fn password_secrets(held: &Match) -> impl Iterator<Item = &str> {
     let secrets = held.targets.iter().filter(|target| target.is_secret() && target.holds == Holds::Password);
-    secrets.map(|target| format!("Secret {}", quoted(&target.name))).collect::<Vec<_>>().join(", ")
+    secrets.map(|target| target.name.as_str())
+}
+
+pub fn password_places(held: &Match) -> String {
+    password_secrets(held).map(|name| format!("Secret {}", quoted(name))).collect::<Vec<_>>().join(", ")
 }
 
 /// JSON is YAML, and fits on the one line that a warning has.

@@ -5,7 +5,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::argo::application::Operation;
-use crate::argo::status::{OperationState, Status};
+use crate::argo::status::{LazyStatus, OperationState, Status};
 use crate::argo::sync_options::{APPLY_OUT_OF_SYNC_ONLY, RESPECT};
 use crate::argo::{Application, ResourceId};
 use crate::patterns::{Holds, Match, Target};
@@ -168,16 +168,17 @@ pub fn is_marked(operation: &Operation) -> bool {
 
 /// Anyone can copy the mark, so a request counts as a renewal only if it is as safe as ours: it lists every
 /// certificate resource and no password.
-pub fn is_genuine(app: &Application, outcomes: &[Outcome], deployed: Option<&[ResourceId]>) -> bool {
+pub fn is_genuine(app: &Application, outcomes: &[Outcome], status: LazyStatus) -> bool {
     let request =
         app.operation.as_ref().filter(|operation| is_marked(operation)).and_then(|op| op.sync.as_ref());
-    let (Some(request), Some(deployed)) = (request, deployed) else { return false };
+    let Some(request) = request else { return false };
+    let Some(deployed) = status.resource_ids() else { return false };
     let applied = outcomes.iter().filter(|outcome| outcome.applied().is_some());
     let matches: Vec<&Match> = applied.map(|outcome| &outcome.matched).collect();
     let mut passwords =
         matches.iter().flat_map(|matched| &matched.targets).filter(|target| target.holds == Holds::Password);
     !request.resources.is_empty()
         && !request.has_option(APPLY_OUT_OF_SYNC_ONLY)
-        && certificate_resources(&matches, deployed).iter().all(|id| request.resources.contains(id))
+        && certificate_resources(&matches, &deployed).iter().all(|id| request.resources.contains(id))
         && !passwords.any(|target| request.resources.iter().any(|id| id.name == target.name))
 }

@@ -1,0 +1,123 @@
+//! What `scan` adds to a report, and its table for people.
+
+use std::io::{self, Write};
+
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::json;
+
+use super::files::{Report, Reviewed};
+use crate::review::mutation::record::Applied;
+use crate::rules::Severity;
+use crate::text::{one_line, quoted};
+
+/// What ignore rules hold in place in one Application.
+#[derive(Default)]
+pub struct ChartState {
+    pub patterns: Vec<Applied>,
+    pub certificates: Option<Expiry>,
+    /// The names of Secrets.
+    pub held_passwords: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct Expiry {
+    pub expires: Timestamp,
+    /// Worked out from the pattern's lifetime, since no CA bundle could be read.
+    pub estimated: bool,
+}
+
+impl ChartState {
+    pub fn describe(&self, reviewed: &mut Reviewed) {
+        if !self.patterns.is_empty() {
+            reviewed.extra.insert("patterns".to_owned(), json!(self.patterns));
+            reviewed.remarks.push(format!("patterns applied: {}", self.pattern_list()));
+        }
+        if let Some(expiry) = &self.certificates {
+            reviewed.extra.insert("certificates".to_owned(), json!(expiry));
+            reviewed.remarks.push(format!("its certificates expire {}", self.expiry_date()));
+        }
+        if !self.held_passwords.is_empty() {
+            reviewed.extra.insert("heldPasswords".to_owned(), json!(self.held_passwords));
+            let held = self
+                .held_passwords
+                .iter()
+                .map(|name| format!("the password in Secret {} is held", quoted(name)));
+            reviewed.remarks.extend(held);
+        }
+    }
+
+    fn pattern_list(&self) -> String {
+        let each = self
+            .patterns
+            .iter()
+            .map(|applied| format!("{} ({})", one_line(&applied.id), applied.tier.name()));
+        each.collect::<Vec<_>>().join(", ")
+    }
+
+    fn expiry_date(&self) -> String {
+        self.certificates.as_ref().map_or_else(String::new, |expiry| {
+            format!("{}{}", if expiry.estimated { "about " } else { "" }, expiry.expires.strftime("%F"))
+        })
+    }
+}
+
+/// One row for each object that has anything to show. `charts` runs parallel to the report's objects.
+pub fn write(report: &Report, charts: &[ChartState], out: &mut impl Write) -> io::Result<()> {
+    let mut rows = vec![
+        ["KIND", "NAME", "PATTERNS", "CERTIFICATES EXPIRE", "PASSWORDS HELD", "FINDINGS"].map(str::to_owned),
+    ];
+    for (object, chart) in report.objects.iter().zip(charts) {
+        let judged = object.findings.iter().map(|found| &found.judged);
+        let mut findings: Vec<_> =
+            judged.map(|judged| format!("{} ({})", judged.finding.rule.id, judged.severity.name())).collect();
+        findings.dedup();
+        let name = format!("{}/{}", object.namespace, object.name);
+        let row = [
+            object.kind.name().to_owned(),
+            name,
+            chart.pattern_list(),
+            chart.expiry_date(),
+            chart.held_passwords.join(", "),
+            findings.join(", "),
+        ];
+        if row[2..].iter().any(|cell| !cell.is_empty()) {
+            rows.push(
+                row.map(|cell| if cell.is_empty() { "-".to_owned() } else { one_line(&cell).into_owned() }),
+            );
+        }
+    }
+    if rows.len() > 1 {
+        let widths: [usize; 6] = std::array::from_fn(|column| {
+            rows.iter().map(|row| row[column].len().min(100)).max().unwrap_or(0)
+        });
+        for row in &rows {
+            let line: String =
+                row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
+            writeln!(out, "{}", line.trim_end())?;
+        }
+        writeln!(out)?;
+    }
+    for trouble in &report.errors {
+        writeln!(out, "error: {}: {}", one_line(&trouble.file), trouble.message)?;
+    }
+    for note in &report.notes {
+        writeln!(out, "note: {note}")?;
+    }
+    let with = |severity| {
+        let worst = |object: &&Reviewed| {
+            object.findings.iter().map(|found| found.judged.severity).max() == Some(severity)
+        };
+        report.objects.iter().filter(worst).count()
+    };
+    let (denied, warned) = (with(Severity::Deny), with(Severity::Warn));
+    writeln!(
+        out,
+        "Objects: {}. Would be denied if created now: {denied}. With warnings: {warned}.",
+        report.objects.len()
+    )?;
+    if denied + warned > 0 {
+        writeln!(out, "`syncguard scan --format text` gives each finding with its fix.")?;
+    }
+    Ok(())
+}
