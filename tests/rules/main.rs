@@ -1,0 +1,12 @@
+//! The rules through the review engine: their examples, their edge cases and the registry.
+#![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
+
+mod applications;
+mod examples;
+mod house;
+mod projects;
+mod promises;
+mod related;
+mod scene;
+mod sets;
+mod sync_policy;
