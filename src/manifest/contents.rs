@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::fields::{self, Inspection};
+use super::parser::syntax_hint;
 use super::{Node, parse};
 use crate::argo::object::GROUP;
 use crate::argo::settings::CONFIG_MAP;
@@ -51,8 +52,7 @@ impl Contents {
             }
             Ok(root) => contents.collect(&root, FieldPath::default(), namespace),
             Err(error) => {
-                let hint = syntax_hint(document, error.offset);
-                let message = format!("not valid YAML or JSON: {}{hint}", error.message);
+                let message = format!("not valid YAML or JSON: {}", error.message);
                 contents.faults.push(Fault { offset: error.offset, message });
             }
         }
@@ -95,8 +95,11 @@ impl Contents {
 /// A near miss is an error, since otherwise it would pass unchecked as some other kind.
 fn recognise(api_version: &str, kind: &str, has_spec: bool) -> Result<Option<Kind>, String> {
     let ours = api_version.split('/').next() == Some(GROUP);
-    let nearly_ours =
-        || ours || closest(api_version, [API_VERSION]).is_some() || (api_version.is_empty() && has_spec);
+    let nearly_ours = || {
+        ours || !api_version.is_ascii()
+            || closest(api_version, [API_VERSION]).is_some()
+            || (api_version.is_empty() && has_spec)
+    };
     match Kind::of(GROUP, kind) {
         Some(kind) if api_version == API_VERSION => Ok(Some(kind)),
         Some(kind) if nearly_ours() => Err(format!("this {} needs `apiVersion: {API_VERSION}`", kind.name())),
@@ -128,21 +131,4 @@ fn settings(config_map: &Node) -> Option<BTreeMap<String, String>> {
         _ => None,
     });
     Some(strings.collect())
-}
-
-/// Names the causes that a parser's message hides.
-fn syntax_hint(document: &str, offset: usize) -> &'static str {
-    let line_start = document[..document.floor_char_boundary(offset)].rfind('\n').map_or(0, |at| at + 1);
-    let line = document[line_start..].lines().next().unwrap_or_default();
-    if document.lines().any(|line| line.starts_with("<<<<<<< ")) {
-        " (the file has a merge conflict)"
-    } else if line.trim_start_matches(' ').starts_with('\t') {
-        " (indent with spaces, not tabs)"
-    } else if document.contains('\u{a0}') {
-        " (the file has no-break spaces)"
-    } else if document.contains(['“', '”']) {
-        " (the file has curly quotes)"
-    } else {
-        ""
-    }
 }

@@ -47,7 +47,10 @@ pub fn parse(source: &str) -> Result<Rc<Node<'_>>, SyntaxError> {
     let mut last_end = 0;
 
     for event in Parser::new_from_str_with_options(source, options) {
-        let (event, span) = event.map_err(|error| SyntaxError::new(error.marker(), error.info()))?;
+        let (event, span) = event.map_err(|error| {
+            let hint = syntax_hint(source, error.marker().byte_offset().unwrap_or_default());
+            SyntaxError::new(error.marker(), error.info() + hint)
+        })?;
         let refuse = |message: &str| SyntaxError::new(&span.start, message);
         let mut bytes = span.byte_range().unwrap_or_default();
         let (content, anchor) = match event {
@@ -110,4 +113,23 @@ pub fn parse(source: &str) -> Result<Rc<Node<'_>>, SyntaxError> {
         }
     }
     Ok(root.unwrap_or_else(|| Rc::new(Node::new(0..0, Content::Scalar { text: "".into(), plain: true }))))
+}
+
+/// Names the causes that a parser's message hides.
+pub(super) fn syntax_hint(document: &str, offset: usize) -> &'static str {
+    let line_start = document[..document.floor_char_boundary(offset)].rfind('\n').map_or(0, |at| at + 1);
+    let line = document[line_start..].lines().next().unwrap_or_default();
+    if document.lines().any(|line| line.starts_with("<<<<<<< ")) {
+        " (the file has a merge conflict)"
+    } else if line.starts_with("```") {
+        " (remove the Markdown fence)"
+    } else if line.trim_start_matches(' ').starts_with('\t') {
+        " (indent with spaces, not tabs)"
+    } else if document.contains('\u{a0}') {
+        " (the file has no-break spaces)"
+    } else if document.contains(['“', '”']) {
+        " (the file has curly quotes)"
+    } else {
+        ""
+    }
 }

@@ -12,6 +12,7 @@ pub fn typed(text: &str) -> Option<Value> {
         "n" | "N" | "no" | "No" | "NO" | "false" | "False" | "FALSE" | "off" | "Off" | "OFF" => {
             Some(false.into())
         }
+        _ if text.starts_with("._") => None,
         _ if text.starts_with(|c| matches!(c, '0'..='9' | '+' | '-' | '.')) => {
             let digits = text.replace('_', "");
             integer(&digits).or_else(|| float(&digits))

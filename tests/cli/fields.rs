@@ -44,6 +44,29 @@ fn a_wrong_type_hides_no_other_finding() {
 }
 
 #[test]
+fn what_is_missing_or_left_for_an_overlay_is_one_warning() {
+    let head = CLEAN.split("spec:").next().unwrap();
+    assert_eq!(check(format!("{head}spec: {{source: {{path: a}}}}")).verdicts(), ["warn field-missing"]);
+    assert_eq!(
+        check(CLEAN.replace("https://git.example.com/shop.git", "''")).verdicts(),
+        ["warn field-missing"]
+    );
+    assert!(check(format!("{head}$patch: delete")).verdicts().is_empty());
+}
+
+#[test]
+fn a_sets_protection_does_nothing_in_its_template() {
+    let mut spec = crate::workspace::as_json(CLEAN)["spec"].clone();
+    spec["syncPolicy"] = serde_json::json!({"preserveResourcesOnDeletion": true});
+    let run = check(format!(
+        "apiVersion: argoproj.io/v1alpha1\nkind: ApplicationSet\nmetadata: {{name: shops}}\n\
+         spec: {{generators: [clusters: {{}}], template: {{metadata: {{name: '{{{{name}}}}'}}, spec: {spec}}}}}"
+    ));
+    assert_eq!(run.verdicts(), ["deny field-misplaced"]);
+    assert_eq!(run.findings()[0]["fix"], "move it under the set's own `spec.syncPolicy`");
+}
+
+#[test]
 fn free_form_values_and_nulls_are_not_fields() {
     let run = check(format!("{CLEAN}    helm: {{valuesObject: {{syncpolicy: [1]}}, values: }}\n  info:\n"));
     assert_eq!((run.code, run.verdicts().len()), (0, 0), "{run:?}");

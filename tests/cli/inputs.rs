@@ -105,6 +105,8 @@ fn what_cannot_be_checked_names_the_cause() {
         (format!("{CLEAN}<<<<<<< HEAD\n  a: 1\n=======\n  a: 2\n>>>>>>> main\n"), "merge conflict"),
         (CLEAN.replace("path: deploy", "path: {{path}}"), "put quotes around"),
         (CLEAN.replace("v1alpha1", "v1"), "needs `apiVersion: argoproj.io/v1alpha1`"),
+        (CLEAN.replace("argoproj", "ａｒｇｏｐｒｏｊ"), "needs `apiVersion"),
+        (format!("```yaml\n{CLEAN}```\n"), "Markdown fence"),
         (CLEAN.replace("kind: Application", "kind: application"), "did you mean `Application`?"),
         (CLEAN.replace(' ', "\u{a0}"), "no-break spaces"),
         (CLEAN.replace(':', " ="), "not a map"),

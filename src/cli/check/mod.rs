@@ -58,6 +58,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         object.remarks.push(format!("added the rules for {}", patterns.join(", ")));
         object.extra.insert("fixed".to_owned(), patterns.into());
     }
+    if report.objects.is_empty() && report.errors.is_empty() {
+        report.notes.push("the input has no Application, ApplicationSet or AppProject".to_owned());
+    }
     report.errors.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
 
     report.print(args.format)?;

@@ -15,6 +15,7 @@ use table::{Field, Shape};
 
 /// A name that more types than this share is one that a new release may well use again.
 const DISTINCTIVE_USES: usize = 2;
+const MISSING_SHOWN: usize = 5;
 
 #[derive(Debug, Default)]
 pub struct Inspection {
@@ -28,6 +29,14 @@ pub fn inspect(kind: Kind, node: &Node) -> (Value, Inspection) {
     let mut value = node.value();
     let mut walk = Walk::default();
     walk.value(&mut value, Shape::Struct(kind.name()), &[]);
+    if node.get("$patch").is_some() {
+        walk.found.incomplete = true;
+    } else if let Some(first) = walk.missing.first() {
+        let names: Vec<_> = walk.missing.iter().take(MISSING_SHOWN).map(|path| format!("`{path}`")).collect();
+        let problem = format!("this object cannot be used as it is, for lack of {}", names.join(", "));
+        let fix = "add what is missing; if an overlay does, check what Kustomize renders";
+        Findings::new(&MISSING, &mut walk.found.findings).add(first.clone(), "", problem, fix);
+    }
     for path in node.repeated_keys() {
         let problem = "this key is given twice, and the earlier value is lost";
         Findings::new(&rules::REPEATED, &mut walk.found.findings).add(path, "", problem, "merge the two");
@@ -39,6 +48,7 @@ pub fn inspect(kind: Kind, node: &Node) -> (Value, Inspection) {
 struct Walk {
     path: Vec<Segment>,
     found: Inspection,
+    missing: Vec<FieldPath>,
 }
 
 impl Walk {
@@ -107,13 +117,16 @@ impl Walk {
     fn fields(&mut self, entries: &mut Map<String, Value>, fields: &[Field], outer: &[Field]) {
         // The API server drops nulls, and Kustomize takes directives such as `$patch` for itself.
         entries.retain(|key, entry| !entry.is_null() && !key.starts_with('$'));
-        for field in fields.iter().filter(|field| field.required && !entries.contains_key(field.name)) {
-            // A patch replaces a list whole, so it cannot complete one of its elements.
-            self.found.incomplete |= !self.path.iter().any(|segment| matches!(segment, Segment::Index(_)));
-            if closest(field.name, entries.keys().map(String::as_str)).is_none() {
-                let problem =
-                    format!("`{}` is missing, so the API server refuses this object as it is", field.name);
-                self.add(&MISSING, Some(field.name), problem, format!("add `{}`", field.name));
+        for field in fields.iter().filter(|field| field.required) {
+            // An empty `repoURL` is how a base leaves room for its overlays.
+            let placeholder = field.name == "repoURL" && entries.get(field.name).is_some_and(|url| url == "");
+            if placeholder || !entries.contains_key(field.name) {
+                // A merge patch replaces a list whole, so it cannot complete one of its elements.
+                let in_list = self.path.iter().any(|segment| matches!(segment, Segment::Index(_)));
+                self.found.incomplete |= placeholder || !in_list;
+                if placeholder || closest(field.name, entries.keys().map(String::as_str)).is_none() {
+                    self.missing.push(FieldPath(self.path.clone()).field(field.name));
+                }
             }
         }
         entries.retain(|key, entry| match fields.iter().find(|field| field.name == key) {
@@ -145,6 +158,12 @@ impl Walk {
         let parent =
             self.path.iter().rposition(|segment| matches!(segment, Segment::Key(_))).unwrap_or_default();
         let parent = FieldPath(self.path[..parent].to_vec());
+        // A set and its template each have a `syncPolicy`, and they are easily confused.
+        if has(Shape::of("SetSyncPolicy").fields())
+            && self.path.starts_with(&FieldPath::new("spec.template").0)
+        {
+            return Some("under the set's own `spec.syncPolicy`".to_owned());
+        }
         let home = match (holder(fields), has(outer)) {
             (Some(child), _) => FieldPath(self.path.clone()).field(child),
             (None, true) if parent.0.is_empty() => return Some("to the top level".to_owned()),

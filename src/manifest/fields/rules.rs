@@ -102,8 +102,9 @@ pub static MISSING: Rule = Rule {
     default: Severity::Warn,
     summary: "A field that the CRD requires is missing",
     explanation: "\
-The API server refuses the object as it is. It may be a patch or a base that something else completes, so \
-its other fields are checked as a fragment. A file that a nearby kustomization names raises no warning.",
+The API server refuses the object as it is, or Argo CD does if `repoURL` is empty. It may be a patch or a base \
+that something else completes, so its other fields are checked as a fragment. A file that a nearby \
+kustomization names raises no warning.",
     bad: "\
 kind: Application
 spec:
