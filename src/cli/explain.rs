@@ -104,7 +104,7 @@ fn wrapped(markdown: &str) -> String {
         let mut rest = line;
         while rest.len() > WIDTH && !in_code && !line.starts_with([' ', '|']) {
             let Some(space) = rest[..rest.floor_char_boundary(WIDTH)].rfind(' ') else { break };
-            text.extend([&rest[..space], "\n"]);
+            text.extend([&rest[..space], if line.starts_with("- ") { "\n  " } else { "\n" }]);
             rest = &rest[space + 1..];
         }
         text.extend([rest, "\n"]);

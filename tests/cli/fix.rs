@@ -29,6 +29,7 @@ fn fixed(text: &str) -> String {
     let files = Workspace::new().with("app", text);
     let run = files.check("app --fix --strict");
     assert_eq!((run.code, &run.json()["objects"][0]["fixed"]), (0, &json!(["vpa-cowboysysop"])), "{run:?}");
+    assert!(run.json()["notes"][0].to_string().contains("keep the webhook running"));
     let once = files.read("app");
     assert_eq!(files.check("app --fix --strict").json()["objects"][0].get("fixed"), None);
     assert_eq!(files.read("app"), once);

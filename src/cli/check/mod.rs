@@ -18,6 +18,9 @@ use super::policy_file;
 use crate::report::files::{Format, Report};
 use crate::review::Context;
 
+const WEBHOOK_STILL_NEEDED: &str = "keep the webhook running where these are deployed: it renews the certificates \
+    that ignore rules freeze, and protects partial syncs where RespectIgnoreDifferences=true was not added";
+
 #[derive(clap::Args)]
 #[command(
     after_help = "Exits with 0 if nothing is denied, 1 if something is, and 2 if any input is unreadable."
@@ -51,6 +54,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let facts = facts::gather(&inputs, namespace, &mut report.notes);
     let context = Context { policy: &policy, facts: &facts, now: Timestamp::now() };
     let fixed = if args.fix { fix::apply(&mut inputs, context, &mut report) } else { Vec::new() };
+    if fixed.iter().any(|patterns| !patterns.is_empty()) {
+        report.notes.push(WEBHOOK_STILL_NEEDED.to_owned());
+    }
     report.objects = review::all(&inputs, context);
     for (object, patterns) in
         report.objects.iter_mut().zip(fixed).filter(|(_, patterns)| !patterns.is_empty())
