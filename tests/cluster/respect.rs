@@ -1,1 +1,195 @@
-//! Which ignore paths lose a change.
+//! What `RespectIgnoreDifferences=true` really loses, and that syncguard denies just that.
+
+mod jq;
+mod openapi;
+mod rows;
+
+use std::{env, fs};
+
+use serde_json::{Value, json};
+use syncguard::argo::sync_options::{COMPARE_OPTIONS_ANNOTATION, RESPECT, SERVER_SIDE_APPLY};
+
+use crate::lab::http::Response;
+use crate::lab::{ARGOCD, App, ArgoCd, Lab, items, project_path, wait_for, wait_until};
+use rows::{Expect, ROWS, Row};
+
+const RULE: &str = "respect-freezes-list";
+const MODES: [(&str, &[&str]); 3] =
+    [("plain", &[]), ("respect", &[RESPECT]), ("respect-ssa", &[RESPECT, SERVER_SIDE_APPLY])];
+const GLOBAL_KEY: &str = "resource.customizations.ignoreDifferences.example.com_Global";
+
+#[test]
+fn lists_that_freeze_are_denied_and_others_admitted() {
+    let lab = Lab::start();
+    the_table_of_kinds_matches_the_api_server(&lab);
+    for (kind, keyed) in [("Plain", false), ("Keyed", true), ("Global", false)] {
+        lab.put(&rows::definition(kind, keyed));
+    }
+    lab.start_argocd(ArgoCd { settings: global_rule(), appsets: true, ..ArgoCd::default() });
+
+    argo_cd_loses_changes_to_lists_without_a_merge_key(&lab);
+    a_frozen_list_can_be_unstuck(&lab);
+    jq::an_invalid_expression_stops_the_whole_app(&lab);
+    jq::an_invalid_expression_stops_a_set_from_updating(&lab);
+
+    lab.set_argocd_settings(&json!({}));
+    let _syncguard = lab.install(json!({"replicas": 1, "failurePolicy": "Fail"}));
+    syncguard_denies_what_was_lost(&lab);
+    syncguard_names_the_key_of_a_global_rule(&lab);
+    let refusal = try_create(&lab, &[], items(&jq::broken_rules()).to_vec());
+    assert!(refusal.status == 403 && refusal.text().contains("ignore-jq-invalid"), "{refusal:?}");
+}
+
+fn global_rule() -> Value {
+    json!({GLOBAL_KEY: "jqPathExpressions: ['.spec.data[].strategy']"})
+}
+
+fn the_table_of_kinds_matches_the_api_server(lab: &Lab) {
+    let file = project_path("src/argo/ignore/kinds.txt");
+    let served = openapi::table(&lab.api().get_path("/openapi/v2").checked());
+    if lab.api().get_path("/version").checked()["minor"] == "34" {
+        if env::var_os("UPDATE_KINDS").is_some() {
+            fs::write(&file, &served).unwrap();
+        }
+        assert!(fs::read_to_string(&file).unwrap() == served, "kinds.txt is stale: run with UPDATE_KINDS=1");
+        return;
+    }
+    let stored = fs::read_to_string(&file).unwrap();
+    let (ours, theirs) = (openapi::claims(&stored), openapi::claims(&served));
+    let shared: Vec<_> =
+        ours.iter().filter_map(|(name, ours)| Some((name, ours, theirs.get(name)?))).collect();
+    assert!(shared.len() > ours.len() / 2, "only {} of {} claims were compared", shared.len(), ours.len());
+    for (name, ours, theirs) in shared {
+        assert_eq!(ours, theirs, "{name}");
+    }
+}
+
+/// The resource of each row in one mode, before or after the change in Git.
+fn resources(mode: &str, changed: bool) -> impl Iterator<Item = (&'static Row, Value)> {
+    let rows = ROWS.iter().enumerate();
+    // Argo CD reloads every schema when a definition changes, which takes seconds, so one mode must do.
+    let is_slow =
+        |object: &Value| object["kind"] == "CustomResourceDefinition" || object["kind"] == "APIService";
+    rows.map(move |(index, row)| (row, row.resource(&format!("{mode}-{index}"), changed)))
+        .filter(move |(_, object)| mode == "respect" || !is_slow(object))
+}
+
+fn live(lab: &Lab, manifest: &Value) -> Value {
+    lab.get(manifest["kind"].as_str().unwrap(), "default", manifest["metadata"]["name"].as_str().unwrap())
+}
+
+/// Whether both the edit and the addition from Git are in the cluster; anything in between is a surprise.
+fn has_changes(lab: &Lab, manifest: &Value) -> bool {
+    let mut object = live(lab, manifest);
+    object["metadata"] = object["metadata"]["finalizers"].take();
+    let text = object.to_string();
+    assert_eq!(text.contains("edited"), text.contains("added"), "{text}");
+    text.contains("edited")
+}
+
+fn sync(lab: &Lab, name: &str) {
+    let state = lab.sync(name);
+    assert_eq!(state["phase"], "Succeeded", "{name}: {}", state["message"]);
+}
+
+fn app(lab: &Lab, name: &str, options: &[&str], rules: impl IntoIterator<Item = Value>) -> App {
+    lab.app(name).sync_options(options).ignore(rules.into_iter().collect())
+}
+
+/// One Application for each mode holds every row, each with a rule for its own resource.
+fn argo_cd_loses_changes_to_lists_without_a_merge_key(lab: &Lab) {
+    for changed in [false, true] {
+        std::thread::scope(|scope| {
+            for (mode, options) in MODES {
+                let documents: Vec<_> =
+                    resources(mode, changed).map(|(_, object)| object.to_string()).collect();
+                lab.commit(&[(
+                    &format!("{mode}/all.yaml"),
+                    &format!("---\n{}\n", documents.join("\n---\n")),
+                )]);
+                let rules = resources(mode, changed).filter_map(|(row, object)| row.rule(&object));
+                // Defaults would keep the app OutOfSync under server-side apply, and we wait for Synced below.
+                let diff = format!("ServerSideDiff={}", !changed && mode == "respect-ssa");
+                lab.put(&app(lab, mode, options, rules).annotation(COMPARE_OPTIONS_ANNOTATION, &diff));
+                scope.spawn(move || {
+                    lab.refresh(mode);
+                    sync(lab, mode);
+                    if !changed {
+                        // A resource that Argo CD's cache does not hold yet would be applied as new.
+                        wait_until("the first sync to show", || {
+                            lab.refresh(mode)["sync"]["status"] == "Synced"
+                        });
+                    }
+                });
+            }
+        });
+    }
+    let mut surprises = Vec::new();
+    for (mode, options) in MODES {
+        for (row, manifest) in resources(mode, true) {
+            let lost = !has_changes(lab, &manifest);
+            if lost != (row.expect == Expect::Lost && options.contains(&RESPECT)) {
+                surprises.push(format!("{mode}: {} {}: lost is {lost}", manifest["kind"], row.path));
+            }
+        }
+    }
+    assert!(surprises.is_empty(), "{surprises:#?}");
+}
+
+/// Both ways that the rule's explanation gives.
+fn a_frozen_list_can_be_unstuck(lab: &Lab) {
+    let frozen =
+        |mode| resources(mode, true).filter(|(row, _)| row.expect == Expect::Lost).map(|(_, object)| object);
+    for mode in ["respect", "respect-ssa"] {
+        let flags =
+            ["--server-side", "--field-manager=argocd-controller", "--force-conflicts", "-n", "default"];
+        let by_hand: Vec<_> =
+            frozen(mode).filter(|manifest| manifest["metadata"]["finalizers"].is_null()).step_by(2).collect();
+        lab.try_apply(&json!({"apiVersion": "v1", "kind": "List", "items": by_hand}), &flags).checked();
+        lab.refresh(mode);
+        sync(lab, mode);
+        for manifest in &by_hand {
+            assert!(has_changes(lab, manifest), "{manifest}");
+            assert!(!live(lab, manifest).to_string().contains("\"old\""), "{}", live(lab, manifest));
+        }
+        assert!(frozen(mode).any(|manifest| !has_changes(lab, &manifest)));
+
+        let options = lab.get_app(mode)["spec"]["syncPolicy"]["syncOptions"].take();
+        let options: Vec<_> = items(&options).iter().filter(|option| *option != RESPECT).collect();
+        assert_eq!(lab.sync_with(mode, json!({"syncOptions": options}))["phase"], "Succeeded");
+        for manifest in frozen(mode) {
+            assert!(has_changes(lab, &manifest), "{manifest}");
+        }
+    }
+}
+
+fn try_create(lab: &Lab, options: &[&str], rules: impl IntoIterator<Item = Value>) -> Response {
+    lab.api().dry_run().create(&app(lab, "new", options, rules))
+}
+
+fn syncguard_denies_what_was_lost(lab: &Lab) {
+    for (mode, options) in MODES {
+        for (row, manifest) in resources(mode, true) {
+            let Some(rule) = row.rule(&manifest) else { continue };
+            let response = try_create(lab, options, [rule]);
+            let denied = response.status == 403 && response.text().contains(RULE);
+            let warned = response.warnings.iter().any(|warning| warning.contains(RULE));
+            let as_expected = match if options.contains(&RESPECT) { row.expect } else { Expect::Safe } {
+                Expect::Lost | Expect::Latent => denied,
+                Expect::Doubted => response.is_success() && warned,
+                Expect::Safe => response.is_success() && response.warnings.is_empty(),
+            };
+            assert!(as_expected, "{mode}: {} {}: {response:?}", manifest["kind"], row.path);
+        }
+    }
+}
+
+fn syncguard_names_the_key_of_a_global_rule(lab: &Lab) {
+    try_create(lab, &[RESPECT], []).checked();
+    lab.set_argocd_settings(&global_rule());
+    let refusal = wait_for("a denial", || Some(try_create(lab, &[RESPECT], [])).filter(|r| r.status == 403));
+    assert!(refusal.text().contains(RULE) && refusal.text().contains(GLOBAL_KEY), "{refusal:?}");
+    try_create(lab, &[], []).checked();
+    // An app that had the option before can still be released.
+    lab.patch("applications", ARGOCD, "respect", &json!({"spec": {"source": {"targetRevision": "v2"}}}));
+}

@@ -1,5 +1,9 @@
+use std::cell::LazyCell;
+use std::collections::HashSet;
+
 use super::entry::{entries, resources, selector_value};
 use crate::argo::sync_options::RESPECT;
+use crate::review::mutation::Record;
 use crate::rules::{App, Check, Findings, Rule, Severity};
 
 pub static RULE: Rule = Rule {
@@ -46,6 +50,7 @@ fn check(app: &App, findings: &mut Findings) {
     {
         return;
     }
+    let handled = LazyCell::new(|| handled_secrets(app));
     for entry in
         entries(app).filter(|entry| entry.rule.kind == "Secret" && entry.rule.selects_kind("", "Secret"))
     {
@@ -56,6 +61,12 @@ fn check(app: &App, findings: &mut Findings) {
         }) else {
             continue;
         };
+        let name = &entry.rule.name;
+        // A generator's name for the Secret cannot be compared with the pattern's.
+        let names_any = name.is_empty() || app.is_templated(name);
+        if handled.contains(name) || (names_any && !handled.is_empty()) {
+            continue;
+        }
         findings.add(
             entry.place_of(index, &path),
             selector_value(entry.rule),
@@ -66,4 +77,14 @@ fn check(app: &App, findings: &mut Findings) {
             format!("add {RESPECT} to the sync options, or supply the Secret from outside this app"),
         );
     }
+}
+
+/// The Secrets that a pattern covers. It adds Respect where that is safe, and `chart-loops` speaks if not.
+fn handled_secrets(app: &App) -> HashSet<String> {
+    let record = Record::of(app.metadata).unwrap_or_default();
+    let predicted = app.context.policy.catalogue.predict(app.metadata, app.spec).matches;
+    let targets = predicted.into_iter().chain(record.kept).flat_map(|matched| matched.targets);
+    let added = record.rules.into_iter().map(|rule| (rule.kind, rule.name));
+    let resources = targets.map(|target| (target.kind, target.name)).chain(added);
+    resources.filter(|(kind, _)| kind == "Secret").map(|(_, name)| name).collect()
 }

@@ -31,7 +31,7 @@ Git says.
 - Ignore the whole list, if Git should not manage it.
 
 A list that is already frozen follows Git again at the first sync after the fix. To unstick it at once, \
-apply the manifest from Git as Argo CD would:
+apply the manifest from Git under Argo CD's name, and then sync:
 
 ```sh
 kubectl apply --server-side --field-manager=argocd-controller --force-conflicts -f manifest.yaml

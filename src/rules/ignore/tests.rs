@@ -144,3 +144,26 @@ fn the_data_twin_must_be_for_the_same_secret_and_key() {
         assert_eq!(raised == ["ignore-stringdata"], warned, "{twin}");
     }
 }
+
+#[test]
+fn a_secret_that_a_pattern_covers_is_left_to_the_pattern() {
+    let ignoring =
+        |name: &str| app(&[], json!([{"kind": "Secret", "name": name, "jsonPointers": ["/data"]}]));
+    let predicted = |name: &str| {
+        let mut manifest = ignoring(name);
+        manifest["spec"]["source"] = json!({
+            "repoURL": "https://helm.linkerd.io/edge", "chart": "linkerd-control-plane", "targetRevision": "2025.1.1",
+        });
+        manifest
+    };
+    let recorded = |name: &str| {
+        let mut manifest = ignoring(name);
+        let record = json!({"version": 1, "rules": [{"kind": "Secret", "name": "held"}]});
+        manifest["metadata"]["annotations"] = json!({"syncguard.dev/added": record.to_string()});
+        manifest
+    };
+    assert_eq!(ids(&predicted("linkerd-proxy-injector-k8s-tls")), [""; 0]);
+    assert_eq!(ids(&recorded("held")), [""; 0]);
+    assert_eq!(ids(&predicted("other")), ["ignore-secret-rewritten"]);
+    assert_eq!(ids(&recorded("other")), ["ignore-secret-rewritten"]);
+}
