@@ -228,7 +228,10 @@ fn address(text: &str) -> Result<SocketAddr, &'static str> {
         let (ip, port) = text.rsplit_once(':')?;
         Some(SocketAddr::new(ip.parse().ok()?, port.parse().ok()?))
     };
-    text.parse().ok().or_else(without_brackets).ok_or("expected an IP address and a port, such as 127.0.0.1:8443")
+    text.parse()
+        .ok()
+        .or_else(without_brackets)
+        .ok_or("expected an IP address and a port, such as 127.0.0.1:8443")
 }
 
 fn duration(text: &str) -> Result<Duration, &'static str> {
