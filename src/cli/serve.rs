@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use prometheus_client::registry::Registry;
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpSocket};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::watch;
 use tracing::level_filters::LevelFilter;
@@ -25,6 +25,8 @@ use crate::webhook::server::{Endpoint, Phase, Reviewer, Server, Timeouts, Tls};
 
 /// A node may have hundreds of cores, and each thread costs memory.
 const MOST_WORKERS: usize = 4;
+/// The API server opens a connection for each request of a burst, and one that is dropped waits a second.
+const BACKLOG: u32 = 1024;
 const DEFAULT_DRAIN_DELAY: Duration = Duration::from_secs(5);
 /// With the default delay and both flushes, this ends within a pod's default 30 s of grace.
 const CLOSING_PATIENCE: Duration = Duration::from_secs(10);
@@ -105,8 +107,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 async fn serve(args: Args, schedule: Schedule, audit: Sink, mut registry: Registry) -> anyhow::Result<()> {
     let mut signals = [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?];
     let policy = policy_file::watch(args.config.clone(), &mut registry)?;
-    let review_socket = bind(args.listen, "--listen").await?;
-    let probe_socket = bind(args.probe_listen, "--probe-listen").await?;
+    let review_socket = bind(args.listen, "--listen")?;
+    let probe_socket = bind(args.probe_listen, "--probe-listen")?;
     let client = if args.standalone { None } else { Some(connect().await?) };
 
     let identity = Identity::new(&mut registry);
@@ -185,8 +187,14 @@ fn reviewer(admission: Admission) -> Reviewer {
     })
 }
 
-async fn bind(address: SocketAddr, flag: &str) -> anyhow::Result<TcpListener> {
-    TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address} ({flag})"))
+fn bind(address: SocketAddr, flag: &str) -> anyhow::Result<TcpListener> {
+    let listen = || {
+        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+        socket.set_reuseaddr(true)?;
+        socket.bind(address)?;
+        socket.listen(BACKLOG)
+    };
+    listen().with_context(|| format!("cannot listen on {address} ({flag})"))
 }
 
 async fn connect() -> anyhow::Result<kube::Client> {

@@ -7,7 +7,7 @@ use super::LARGEST_BODY;
 use super::refusal::Refusal;
 use super::seats::Seat;
 
-/// Holds a usual review. Beyond it, memory follows the bytes that arrive and not those that were announced.
+/// Holds a usual review. The one allocation after it is large, so its pages cost nothing until they are filled.
 const FIRST_ALLOCATION: usize = 64 << 10;
 
 pub async fn read(mut body: Body, seat: &Seat) -> Result<Vec<u8>, Refusal> {
@@ -25,11 +25,11 @@ pub async fn read(mut body: Body, seat: &Seat) -> Result<Vec<u8>, Refusal> {
         if needed > largest {
             return Err(Refusal::TooLarge);
         }
+        if !seat.grow(data.len()) {
+            return Err(Refusal::Busy);
+        }
         if needed > bytes.capacity() {
-            let capacity = (needed * 2).max(FIRST_ALLOCATION).min(largest);
-            if !seat.grow(capacity - bytes.capacity()) {
-                return Err(Refusal::Busy);
-            }
+            let capacity = if needed > FIRST_ALLOCATION { largest } else { largest.min(FIRST_ALLOCATION) };
             bytes.reserve_exact(capacity - bytes.len());
         }
         bytes.extend_from_slice(data);

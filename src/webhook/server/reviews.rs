@@ -16,8 +16,8 @@ use super::refusal::{Refusal, Refusals};
 use super::seats::{Seat, Seats};
 use super::{MOST_BUFFERED_BYTES, MOST_REQUESTS, body};
 
-/// Up to this size a review takes less time than handing it to another thread would be worth.
-const LARGEST_INLINE_REVIEW: usize = 256 << 10;
+/// Holds a usual update. Up to this size even a contrived body costs a worker little time and memory.
+const LARGEST_INLINE_REVIEW: usize = 64 << 10;
 
 #[derive(Clone, Copy)]
 pub enum Endpoint {
