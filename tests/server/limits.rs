@@ -96,8 +96,12 @@ fn the_oldest_stalled_request_makes_way_for_a_new_one() {
     let client = serve.client();
     let body = review(0);
     // The handshakes come first: on a busy machine they take longer than a body may.
-    let mut connections: Vec<_> = (0..MOST_REQUESTS).map(|_| client.connect()).collect();
-    connections.iter_mut().for_each(|connection| connection.flush().unwrap());
+    let handshake = |_| {
+        let mut connection = client.connect();
+        connection.flush().unwrap();
+        connection
+    };
+    let connections: Vec<_> = (0..MOST_REQUESTS).map(handshake).collect();
     let mut stalled: Vec<_> =
         connections.into_iter().map(|open| Client::begin_on(open, body.len())).collect();
     assert!(client.is_answered());
