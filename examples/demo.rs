@@ -28,6 +28,7 @@ fn main() {
     lab.delete("applications", ARGOCD, MESH);
 
     heading("2. With syncguard installed, the same manifest does.");
+    lab.create_open_project("default");
     let _syncguard = lab.install(json!({}));
     println!("   $ kubectl apply -f linkerd.yaml");
     quote(&lab.apply(&mesh));

@@ -9,7 +9,6 @@ use crate::server::Server;
 use crate::{Options, samples, system};
 
 const BODY_LIMIT: usize = 8 << 20;
-const CONNECTIONS: usize = 32;
 
 /// An Application with this many small parts in one place.
 type Shape = fn(usize) -> App;
@@ -44,8 +43,8 @@ const SHAPES: [(&str, Shape); 6] = [
 pub fn run(options: &Options) {
     let sandbox = Sandbox::new();
     println!(
-        "Updates of just under 8 MiB on {CONNECTIONS} connections, for {:?} to each path.",
-        options.seconds
+        "Updates of just under 8 MiB on {} connections, for {:?} to each path.",
+        options.senders, options.seconds
     );
     println!(
         "{:<20} {:>9} {:>8} {:>11} {:>9}",
@@ -56,7 +55,7 @@ pub fn run(options: &Options) {
         let server = Server::syncguard(&sandbox, None);
         let (mut latencies, mut refused) = (Vec::new(), 0);
         for path in ["/validate", "/mutate"] {
-            let load = load::apply(&server.endpoint, path, &body, CONNECTIONS, options.seconds);
+            let load = load::apply(&server.endpoint, path, &body, options.senders, options.seconds);
             latencies.extend(load.latencies);
             refused += load.failures;
         }

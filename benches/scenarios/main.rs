@@ -42,6 +42,9 @@ struct Options {
     /// Length of the status churn at each fleet size
     #[arg(long, env = "BENCH_CHURN_SECONDS", default_value = "30", value_parser = seconds)]
     churn_seconds: Duration,
+    /// Connections that send the largest requests
+    #[arg(long, env = "BENCH_SENDERS", default_value_t = 32)]
+    senders: usize,
     /// Length of the soak
     #[arg(long, env = "BENCH_SOAK_SECONDS", default_value = "600", value_parser = seconds)]
     soak_seconds: Duration,

@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 
 use crate::lab::{ARGOCD, App};
 
-const RESOURCES: usize = 34;
+const RESOURCES: usize = 39;
 const TIME: &str = "2026-01-01T00:00:00Z";
 
 /// An Application as it is in Git. Its ignore rules are safe, and must be parsed to know that.

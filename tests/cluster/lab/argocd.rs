@@ -101,8 +101,13 @@ impl Lab {
 
     /// Creates the project `lab`, as [`Lab::start_argocd`] does.
     pub fn create_project(&self) {
+        self.create_open_project("lab");
+    }
+
+    /// A project that allows everything.
+    pub fn create_open_project(&self, name: &str) {
         self.put(&json!({
-            "apiVersion": "argoproj.io/v1alpha1", "kind": "AppProject", "metadata": part_of_argocd("lab"),
+            "apiVersion": "argoproj.io/v1alpha1", "kind": "AppProject", "metadata": part_of_argocd(name),
             "spec": {
                 "sourceRepos": ["*"],
                 "destinations": [{"server": "*", "namespace": "*"}],
