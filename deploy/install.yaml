@@ -278,7 +278,7 @@ spec:
             failureThreshold: 6
           resources:
             limits:
-              memory: 256Mi
+              memory: 1Gi
             requests:
               cpu: 20m
               memory: 64Mi

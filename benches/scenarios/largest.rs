@@ -48,19 +48,19 @@ pub fn run(options: &Options) {
     );
     println!(
         "{:<20} {:>9} {:>8} {:>11} {:>9}",
-        "the bulk is in", "answered", "refused", "slowest ms", "peak MiB"
+        "the bulk is in", "answered", "failed", "slowest ms", "peak MiB"
     );
     for (name, shape) in SHAPES {
         let body = largest_review(shape);
         let server = Server::syncguard(&sandbox, None);
-        let (mut latencies, mut refused) = (Vec::new(), 0);
+        let (mut latencies, mut failed) = (Vec::new(), 0);
         for path in ["/validate", "/mutate"] {
             let load = load::apply(&server.endpoint, path, &body, options.senders, options.seconds);
             latencies.extend(load.latencies);
-            refused += load.failures;
+            failed += load.failures;
         }
         let (slowest, peak) = (percentile_ms(&latencies, 1.0), system::peak_mib(server.process.id()));
-        println!("{name:<20} {:>9} {refused:>8} {slowest:>11.0} {peak:>9.1}", latencies.len());
+        println!("{name:<20} {:>9} {failed:>8} {slowest:>11.0} {peak:>9.1}", latencies.len());
     }
 }
 

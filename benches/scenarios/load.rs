@@ -7,6 +7,8 @@ use bytes::Bytes;
 use crate::lab::http::{Endpoint, request};
 
 pub const CONNECTIONS: usize = 16;
+/// The longest that an API server can be set to wait.
+const PATIENCE: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
 pub struct Load {
@@ -39,7 +41,8 @@ pub fn apply(endpoint: &Endpoint, path: &str, body: &Bytes, connections: usize, 
                     let sent = Instant::now();
                     let request =
                         request("POST", &path, &[("content-type", "application/json")], body.clone());
-                    if connection.send(request).await.is_ok_and(|response| response.status == 200) {
+                    let answer = tokio::time::timeout(PATIENCE, connection.send(request)).await;
+                    if matches!(answer, Ok(Ok(response)) if response.status == 200) {
                         latencies.push(sent.elapsed());
                     } else {
                         failures += 1;

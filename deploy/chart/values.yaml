@@ -73,7 +73,8 @@ resources:
     cpu: 20m
     memory: 64Mi
   limits:
-    memory: 256Mi
+    # Above the peak under the largest allowed requests: `make bench SCENARIOS=largest`.
+    memory: 1Gi
 
 podDisruptionBudget:
   enabled: true

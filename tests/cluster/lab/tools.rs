@@ -29,7 +29,10 @@ pub fn search_path() -> OsString {
 pub fn find(tool: &str) -> PathBuf {
     let found = env::split_paths(&search_path()).map(|folder| folder.join(tool)).find(|path| path.is_file());
     found.unwrap_or_else(|| {
-        panic!("`{tool}` is neither in {} nor on PATH; `make tools` installs it", folder().display())
+        panic!(
+            "`{tool}` is neither in {} nor on PATH; `make tools` installs the pinned tools",
+            folder().display()
+        )
     })
 }
 
