@@ -3,6 +3,7 @@
 mod catalogue;
 mod condition;
 mod format;
+pub mod learn;
 mod matched;
 mod name;
 mod parameters;

@@ -1,0 +1,45 @@
+//! Turns the names of one render into templates, and tests them on renders of other releases.
+
+use super::Renders;
+use super::render::{Key, Render};
+use crate::patterns::name::{Template, standard_fullname};
+
+/// Short, so that no name is cut, and unlike any word in a chart.
+pub const RELEASE: &str = "zqrel";
+pub const NAMESPACE: &str = "zqns";
+/// As long as Helm allows.
+pub const LONG_RELEASE: &str = "zqrel-abcdefghijklmnopqrstuvwxyz0123456789abcdefghijk";
+
+pub struct Naming<'a> {
+    pub chart: &'a str,
+    pub renders: &'a Renders,
+}
+
+impl Naming<'_> {
+    pub fn template(&self, key: &Key) -> String {
+        let name = key.name.replace(NAMESPACE, "{namespace}");
+        let plain = name.replace(RELEASE, "{release}");
+        let standard =
+            name.replace(&standard_fullname(RELEASE, self.chart), "{fullname}").replace(RELEASE, "{release}");
+        let fits_chart =
+            |text: &str| self.fits(text, key, self.chart, self.renders.named_after_chart.as_ref());
+        let template = if fits_chart(&standard) || !fits_chart(&plain) { standard } else { plain };
+
+        let cut = format!("{template} | trunc 63");
+        let fits_long = |text: &str| self.fits(text, key, LONG_RELEASE, self.renders.long.as_ref());
+        if !fits_long(&template) && fits_long(&cut) { cut } else { template }
+    }
+
+    fn fits(&self, template: &str, key: &Key, release: &str, render: Option<&Render>) -> bool {
+        let fill = |template: Template| {
+            template.fill(|placeholder| match placeholder {
+                "release" => Ok(release.to_owned()),
+                "namespace" => Ok(NAMESPACE.to_owned()),
+                "fullname" => Ok(standard_fullname(release, self.chart)),
+                _ => Err(()),
+            })
+        };
+        let name = Template::parse(template).and_then(|template| fill(template).ok());
+        name.zip(render).is_some_and(|(name, render)| render.has(&key.kind, &name))
+    }
+}

@@ -1,0 +1,152 @@
+//! Writes what was learnt as a policy file.
+
+use serde_json::Value;
+
+use super::Origin;
+use super::diff::{Field, Place, webhook_count};
+use super::naming::Naming;
+use super::parts::Part;
+use super::render::Key;
+use crate::patterns::format::usual_group;
+use crate::patterns::repository::normalised;
+use crate::patterns::{Holds, Tier};
+
+const LANDMARK_KINDS: [&str; 4] = ["Deployment", "StatefulSet", "DaemonSet", "Service"];
+const LANDMARKS: usize = 4;
+
+pub fn pattern(
+    origin: &Origin<'_>,
+    tier: Tier,
+    reason: &str,
+    parts: &[Part<'_>],
+    naming: &Naming<'_>,
+) -> String {
+    let mut generated: Vec<_> = parts.iter().map(|part| words(part.holds).1).collect();
+    generated.dedup();
+    let mut lines = vec![
+        format!(
+            "summary: {}",
+            scalar(&format!("{} generates {} on every render.", origin.chart, generated.join(" and ")))
+        ),
+        "remedy: Supply what the chart generates through its values or an existing Secret.".to_owned(),
+        format!("chart: {}", scalar(origin.chart)),
+        match origin.repository {
+            Some(url) => format!("repositories: {}", list([without_credentials(url)])),
+            None => "anyRepository: true".to_owned(),
+        },
+        format!("# {reason}"),
+        format!("tier: {}", tier.name()),
+    ];
+    lines.extend(signature(parts, naming));
+    lines.push(
+        "# Give each part the values that supply it, as in `unless: [auth.existingSecret]`.".to_owned(),
+    );
+    lines.push("# Without them, a change to something that you supply is ignored too.".to_owned());
+    lines.push("parts:".to_owned());
+    for part in parts {
+        lines.push(format!("  - holds: {}", words(part.holds).0));
+        lines.extend(part.days().map(|days| format!("    days: {days}")));
+        lines.push("    resources:".to_owned());
+        let mut fields = part.fields.clone();
+        fields.sort_by_key(|field| (!field.key.is_secret(), field.key));
+        for fields in fields.chunk_by(|a, b| a.key == b.key) {
+            let entries = resource(fields, naming).into_iter().enumerate();
+            lines.extend(
+                entries.map(|(at, entry)| format!("      {} {entry}", if at == 0 { '-' } else { ' ' })),
+            );
+        }
+    }
+    let body: String = lines.iter().map(|line| format!("    {line}\n")).collect();
+    format!("patterns:\n  - id: {}\n{body}", scalar(origin.id))
+}
+
+/// As the format spells it, and as a sentence does.
+fn words(holds: Holds) -> (&'static str, &'static str) {
+    match holds {
+        Holds::Certificate => ("certificate", "certificates"),
+        Holds::Password => ("password", "passwords"),
+        Holds::Noise | Holds::Runtime => ("noise", "values from the clock or from chance"),
+    }
+}
+
+/// One unstable resource, then the chart's workloads and Services.
+fn signature(parts: &[Part<'_>], naming: &Naming<'_>) -> Vec<String> {
+    let unstable = parts.iter().flat_map(|part| &part.fields).filter(|field| !field.object.is_hook());
+    let mut keys: Vec<&Key> =
+        unstable.map(|field| field.key).min_by_key(|key| !key.is_secret()).into_iter().collect();
+    let Naming { chart, renders } = naming;
+    for kind in LANDMARK_KINDS {
+        for (key, object) in renders.first.objects.iter().filter(|(key, _)| key.kind == kind) {
+            let lasting = !object.is_hook() && renders.second.objects.contains_key(key);
+            if lasting && keys.len() < LANDMARKS && !keys.contains(&key) {
+                keys.push(key);
+            }
+        }
+    }
+    if keys.is_empty() {
+        return Vec::new();
+    }
+    let landmarks: Vec<_> = keys.iter().map(|key| format!("{}/{}", key.kind, naming.template(key))).collect();
+    let mut lines = vec!["signature:".to_owned()];
+    lines.extend(landmarks.iter().map(|landmark| format!("  - {}", scalar(landmark))));
+    // Many charts have a Secret, a Deployment and a Service with such names.
+    if landmarks.iter().all(|landmark| landmark.contains("{fullname}")) {
+        lines.push(format!("nameContains: {}", scalar(chart)));
+    }
+    lines
+}
+
+/// The entries of one resource, from its fields.
+fn resource(fields: &[&Field<'_>], naming: &Naming<'_>) -> Vec<String> {
+    let Some(Field { key, object, .. }) = fields.first() else { return Vec::new() };
+    let mut entries = vec![format!("kind: {}", scalar(&key.kind))];
+    if usual_group(&key.kind) != Some(&key.group) {
+        entries.push(format!("group: {}", scalar(&key.group)));
+    }
+    entries.push(format!("name: {}", scalar(&naming.template(key))));
+    entries.extend(object.is_hook().then(|| "hook: true".to_owned()));
+
+    let (mut keys, mut annotations, mut pointers, mut jq) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let (mut has_string_data, mut has_bundle) = (false, false);
+    for field in fields {
+        match &field.place {
+            Place::Key { key, string_data } => {
+                keys.push(key);
+                has_string_data |= string_data;
+            }
+            Place::CaBundle => has_bundle = true,
+            Place::PodAnnotation(key) => annotations.push(key),
+            Place::Pointer(pointer) => pointers.push(pointer),
+            Place::Jq(path) => jq.push(path),
+        }
+    }
+    for (name, items) in [("keys", keys), ("podAnnotations", annotations), ("pointers", pointers), ("jq", jq)]
+    {
+        entries.extend((!items.is_empty()).then(|| format!("{name}: {}", list(items))));
+    }
+    entries.extend(has_string_data.then(|| "stringData: true".to_owned()));
+    if has_bundle {
+        entries.push("caBundle: true".to_owned());
+        entries.extend(webhook_count(object).map(|count| format!("entries: {count}")));
+    }
+    entries
+}
+
+fn without_credentials(url: &str) -> String {
+    let scheme = url.split_once("://").map_or("https", |(scheme, _)| scheme);
+    format!("{scheme}://{}", normalised(url.split(['?', '#']).next().unwrap_or(url)))
+}
+
+fn list(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    format!("[{}]", items.into_iter().map(|item| scalar(item.as_ref())).collect::<Vec<_>>().join(", "))
+}
+
+/// Quoted, unless YAML reads the bare text as this same string.
+fn scalar(text: &str) -> String {
+    let tame = text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./ ".contains(c));
+    if tame && crate::manifest::parse_value(text).is_ok_and(|value| value == text) {
+        text.to_owned()
+    } else {
+        crate::text::one_line(&Value::from(text).to_string()).into_owned()
+    }
+}
