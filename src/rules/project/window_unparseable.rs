@@ -8,7 +8,8 @@ pub static RULE: Rule = Rule {
     default: Severity::Deny,
     summary: "A sync window's schedule or duration does not parse",
     explanation: "Whatever its kind, such a window stops every sync of the Applications that it selects. Automated \
-        syncs stop with no condition and no event.\n\n\
+        syncs stop with no condition and no event. Before Argo CD 2.12.7 a bad schedule \
+        made the controller panic, and a window with a bad duration was never enforced.\n\n\
         A schedule has five fields. `@daily`, weekday 7 and ranges that wrap, such as `22-2`, are refused. \
         A duration needs the unit `s`, `m` or `h`. This only warns for a window that selects nothing, and \
         for a `CRON_TZ` zone that syncguard does not know.",

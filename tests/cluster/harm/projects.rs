@@ -7,12 +7,15 @@ use super::{Trial, argocd_is_at_least, project};
 use crate::lab::{ARGOCD, wait_for, wait_until};
 
 pub fn windows(trial: &Trial) {
+    // Before 2.12.7 a bad schedule is a panic, and a window with a bad duration is ignored: a freeze is lost.
+    let reports_errors = argocd_is_at_least("2.12.7");
+    let kind_in_days = if reports_errors { "allow" } else { "deny" };
     // Each of them is meant to be active at every moment.
     let cases = [
         ("kind-misspelt", "Deny", "* * * * *", "24h", Some("project-window-kind"), true),
         ("frozen", "deny", "* * * * *", "24h", None, false),
         ("open", "allow", "* * * * 0-6", "24h", None, true),
-        ("in-days", "allow", "* * * * *", "1d", Some("project-window-unparseable"), false),
+        ("in-days", kind_in_days, "* * * * *", "1d", Some("project-window-unparseable"), !reports_errors),
         ("weekday-seven", "allow", "* * * * 1-7", "24h", Some("project-window-unparseable"), false),
     ];
     for (name, kind, schedule, duration, rule, _) in cases {
@@ -28,7 +31,7 @@ pub fn windows(trial: &Trial) {
         if syncs {
             trial.wait_for_project_of(name);
             trial.lab.wait_synced(name);
-        } else if name == "weekday-seven" && !argocd_is_at_least("2.12.7") {
+        } else if name == "weekday-seven" && !reports_errors {
             let log = trial.lab.sandbox().log_path("application-controller");
             wait_until("a panic", || {
                 std::fs::read_to_string(&log).unwrap().contains("nil pointer dereference")
