@@ -3,6 +3,7 @@
 use super::FieldPath;
 use crate::argo::application::Helm;
 use crate::argo::project::ProjectSpec;
+use crate::argo::status::LazyStatus;
 use crate::argo::{AppProject, AppSpec, ApplicationSet, Metadata, Object, Source, finalizers};
 use crate::review::{Change, Context};
 
@@ -11,6 +12,8 @@ pub struct App<'a> {
     pub metadata: &'a Metadata,
     pub spec: &'a AppSpec,
     pub old_spec: Option<&'a AppSpec>,
+    /// The stored status. It is unknown for files, creations and templates.
+    pub status: LazyStatus<'a>,
     /// The set whose template this is.
     pub set: Option<&'a ApplicationSet>,
     /// Something else may supply fields, so a missing one is no fault.
@@ -25,7 +28,16 @@ impl<'a> App<'a> {
         let (metadata, spec, set) = parts(change.object)?;
         let old_spec = change.old.and_then(parts).map(|(_, spec, _)| spec);
         let partial = change.fragment || set.is_some_and(|set| set.spec.amends_template());
-        Some(Self { metadata, spec, old_spec, set, partial, fragment: change.fragment, context })
+        Some(Self {
+            metadata,
+            spec,
+            old_spec,
+            status: change.status,
+            set,
+            partial,
+            fragment: change.fragment,
+            context,
+        })
     }
 
     /// The path of a field of the Application, such as `spec.syncPolicy`, within the reviewed object.
