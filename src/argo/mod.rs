@@ -3,6 +3,7 @@
 
 pub mod application;
 pub mod appset;
+pub mod bulk;
 pub mod cron;
 pub mod duration;
 pub mod finalizers;

@@ -38,6 +38,9 @@ impl Stored {
             kind: String,
         }
 
+        if super::bulk::is_too_bulky(text) {
+            return Err(serde::de::Error::custom("too many entries"));
+        }
         // Nearly all are Applications, which then take one pass.
         if let Ok(Whole { kind, metadata, spec, operation, status }) = serde_json::from_str(text)
             && kind == Kind::Application.name()

@@ -11,6 +11,7 @@ use super::feedback;
 use super::request::{BadReview, Header, Objects, Request, Unreadable};
 use super::response::Response;
 use crate::argo::Object;
+use crate::argo::bulk::MOST_PARTS;
 use crate::cluster::{Cluster, Notice};
 use crate::policy::{Mode, Policy};
 use crate::report::audit::{AuditRecord, Caller, Endpoint};
@@ -108,13 +109,19 @@ impl Admission {
     /// A field that we cannot read comes from a newer Argo CD, so it is no reason to deny. Depth is up to the
     /// writer, who could otherwise use it to escape the policy.
     fn pass_on(&self, header: &Header, unreadable: &Unreadable, context: Context, response: &mut Response) {
-        let (problem, verdict) = match (unreadable, context.policy.mode) {
-            (Unreadable::TooDeep, mode) => (
+        let enforced = context.policy.mode == Mode::Enforce && !header.is_delete();
+        let beyond_limit = if enforced { Verdict::Deny } else { Verdict::Warn };
+        let (problem, verdict) = match unreadable {
+            Unreadable::TooBulky => (
+                format!("the object has more than {MOST_PARTS} entries, which is more than syncguard reads"),
+                beyond_limit,
+            ),
+            Unreadable::TooDeep => (
                 "the object is nested more than 120 levels deep, which is more than syncguard reads"
                     .to_owned(),
-                if mode == Mode::Enforce && !header.is_delete() { Verdict::Deny } else { Verdict::Warn },
+                beyond_limit,
             ),
-            (Unreadable::Field(path), _) => {
+            Unreadable::Field(path) => {
                 (format!("{} could not be read, so nothing was checked", quoted(path)), Verdict::Warn)
             }
         };

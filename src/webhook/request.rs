@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::argo::application::Operation;
+use crate::argo::bulk;
 use crate::argo::status::{LazyStatus, Status};
 use crate::argo::{AppSpec, Application, Kind, Metadata, Object};
 
@@ -56,6 +57,8 @@ pub struct Objects {
 pub enum Unreadable {
     /// The write brings in nesting beyond the parser's limit.
     TooDeep,
+    /// The write brings in more entries than we have memory for.
+    TooBulky,
     /// The CRD admits something that our types do not, at this path.
     Field(String),
 }
@@ -111,8 +114,9 @@ impl<'a> Request<'a> {
     pub fn decode(body: &'a [u8]) -> Result<Self, BadReview> {
         let text = str::from_utf8(body).map_err(|_| BadReview::Encoding)?;
         // Nearly every review is of an Application, so one pass on that guess serves.
-        let request = match serde_json::from_str::<Review<WireApplication>>(text) {
-            Ok(Review { request }) if request.our_kind() == Some(Kind::Application) => {
+        let guess = (!holds_too_bulky(text)).then(|| serde_json::from_str::<Review<WireApplication>>(text));
+        let request = match guess.and_then(Result::ok) {
+            Some(Review { request }) if request.our_kind() == Some(Kind::Application) => {
                 let (header, new, old) = request.split();
                 let status = old.as_ref().and_then(|old| old.status);
                 let objects = new.map(|new| Ok(Objects { new: new.into(), old: old.map(Into::into) }));
@@ -163,16 +167,28 @@ impl From<WireApplication<'_>> for Object {
     }
 }
 
+fn holds_too_bulky(review: &str) -> bool {
+    bulk::may_be_too_bulky(review)
+        && serde_json::from_str(review).ok().is_none_or(|Review::<&RawValue> { request }| {
+            request.object.into_iter().chain(request.old_object).any(|raw| bulk::is_too_bulky(raw.get()))
+        })
+}
+
 fn read_carefully(kind: Kind, new: &RawValue, old: Option<&RawValue>) -> Result<Objects, Unreadable> {
     match (read(kind, new), old.map(|old| read(kind, old))) {
         // A write that mends an unreadable object is judged like a creation.
         (Ok(new), old) => Ok(Objects { new, old: old.and_then(Result::ok) }),
-        (Err(Unreadable::TooDeep), Some(Err(_))) => Err(Unreadable::Field("spec".to_owned())),
+        (Err(Unreadable::TooDeep | Unreadable::TooBulky), Some(Err(_))) => {
+            Err(Unreadable::Field("spec".to_owned()))
+        }
         (Err(unreadable), _) => Err(unreadable),
     }
 }
 
 fn read(kind: Kind, raw: &RawValue) -> Result<Object, Unreadable> {
+    if bulk::is_too_bulky(raw.get()) {
+        return Err(Unreadable::TooBulky);
+    }
     if let Ok(object) = Object::deserialize_as(kind, raw) {
         return Ok(object);
     }

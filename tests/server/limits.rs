@@ -136,3 +136,14 @@ fn unfinished_large_bodies_cannot_fill_the_memory() {
         assert!(growth < MOST_BUFFERED_BYTES + 3 * LARGEST_BODY);
     }
 }
+
+#[test]
+fn an_object_of_countless_tiny_entries_is_denied_unread() {
+    let serve = Serve::start(&[]);
+    let sources = format!(r#""spec":{{"sources":[{}{{}}],"#, "{},".repeat(500_000));
+    let body = String::from_utf8(review(0)).unwrap().replace(r#""spec":{"#, &sources);
+    let answer = serve.client().validate(body.as_bytes()).unwrap().body;
+    assert!(answer.contains(r#""allowed":false"#) && answer.contains("100000 entries"), "{answer}");
+    #[cfg(target_os = "linux")]
+    assert!(serve.status("VmHWM") < 64 << 10);
+}
