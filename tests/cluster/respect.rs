@@ -190,6 +190,14 @@ fn syncguard_names_the_key_of_a_global_rule(lab: &Lab) {
     let refusal = wait_for("a denial", || Some(try_create(lab, &[RESPECT], [])).filter(|r| r.status == 403));
     assert!(refusal.text().contains(RULE) && refusal.text().contains(GLOBAL_KEY), "{refusal:?}");
     try_create(lab, &[], []).checked();
+    // Once Argo CD has listed an app's resources, only a rule that selects one of them counts.
+    let respect = json!({"spec": {"syncPolicy": {"syncOptions": [RESPECT]}}});
+    let refusal = lab.api().patch("applications", ARGOCD, "plain", &respect);
+    assert!(refusal.status == 403 && refusal.text().contains(GLOBAL_KEY), "{refusal:?}");
+    lab.commit_object("settings/a.yaml", &rows::config_map("settings", false));
+    lab.put(&lab.app("settings"));
+    lab.refresh("settings");
+    lab.patch("applications", ARGOCD, "settings", &respect);
     // An app that had the option before can still be released.
     lab.patch("applications", ARGOCD, "respect", &json!({"spec": {"source": {"targetRevision": "v2"}}}));
 }

@@ -4,6 +4,8 @@
 //! live object, and applies it to the manifest. That is a strategic merge patch for built-in kinds and a
 //! JSON merge patch for all others, so any list without a merge key comes back from the cluster whole.
 
+use std::cell::OnceCell;
+
 use super::kinds::{self, BuiltIn, Shape};
 use super::{IgnoreRule, Route, Step};
 use crate::argo::glob;
@@ -42,16 +44,45 @@ enum Known {
 
 /// The list that `RespectIgnoreDifferences=true` freezes in the resources that the rule selects.
 pub fn frozen<'r>(rule: &IgnoreRule, route: &'r Route<'r>) -> Option<List<'r>> {
-    let enters_something = route.trunk().iter().any(|step| !matches!(step, Step::Key(_)));
-    if !enters_something || route.is_bookkeeping() || is_immutable("*", route) {
-        return None;
+    Selection::of(rule).frozen(route)
+}
+
+/// The kinds that a rule selects, worked out at most once for all of its paths.
+pub struct Selection<'a> {
+    rule: &'a IgnoreRule,
+    built_in: OnceCell<Vec<&'static BuiltIn>>,
+    custom: OnceCell<bool>,
+}
+
+impl<'a> Selection<'a> {
+    pub fn of(rule: &'a IgnoreRule) -> Self {
+        Self { rule, built_in: OnceCell::new(), custom: OnceCell::new() }
     }
-    let selected = kinds::all().iter().filter(|kind| rule.selects_kind(kind.group, kind.kind));
-    let present = selected.filter(|kind| kind.namespaced || rule.namespace.is_empty());
-    match present.filter_map(|kind| known(kind, route)).min() {
-        Some(Known::Frozen(length)) => Some(List { steps: route.steps.get(..length)?, doubtful: false }),
-        None if may_select_custom(rule) => first_in_custom(route),
-        _ => None,
+
+    pub fn frozen<'r>(&self, route: &'r Route<'r>) -> Option<List<'r>> {
+        let enters_something = route.trunk().iter().any(|step| !matches!(step, Step::Key(_)));
+        if !enters_something || route.is_bookkeeping() || is_immutable("*", route) {
+            return None;
+        }
+        match self.built_in().iter().filter_map(|kind| known(kind, route)).min() {
+            Some(Known::Frozen(length)) => Some(List { steps: route.steps.get(..length)?, doubtful: false }),
+            None if *self.custom.get_or_init(|| may_select_custom(self.rule)) => first_in_custom(route),
+            _ => None,
+        }
+    }
+
+    fn built_in(&self) -> &[&'static BuiltIn] {
+        self.built_in.get_or_init(|| {
+            let present = |kind: &&BuiltIn| kind.namespaced || self.rule.namespace.is_empty();
+            match self.rule.built_in() {
+                Some(named) => [named].into_iter().filter(present).collect(),
+                None => {
+                    let selected =
+                        kinds::all().iter().filter(|kind| self.rule.selects_kind(kind.group, kind.kind));
+                    selected.filter(present).collect()
+                }
+            }
+        })
     }
 }
 

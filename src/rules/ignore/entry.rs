@@ -5,6 +5,9 @@ use crate::argo::ignore::{IgnorePath, Syntax};
 use crate::rules::{App, FieldPath, Set};
 use crate::text::quoted;
 
+/// Twice Kubernetes' longest name, which leaves room for a glob or a template.
+const MAX_SELECTOR: usize = 512;
+
 #[derive(Clone, Copy)]
 pub(super) struct Entry<'a> {
     pub rule: &'a IgnoreRule,
@@ -30,9 +33,9 @@ impl<'a> Entry<'a> {
         !self.app.is_templated(&self.rule.group) && !self.app.is_templated(&self.rule.kind)
     }
 
-    /// The pointers that no generator fills in, with their indexes.
+    /// The pointers that no generator fills in, with their indexes. None if the selector is overlong.
     pub fn pointers(self) -> impl Iterator<Item = (usize, IgnorePath<'a>)> {
-        self.read(&self.rule.json_pointers, IgnorePath::pointer)
+        self.read(&self.rule.json_pointers, IgnorePath::pointer).take_while(move |_| !is_overlong(self.rule))
     }
 
     pub fn expressions(self) -> impl Iterator<Item = (usize, IgnorePath<'a>)> {
@@ -40,7 +43,7 @@ impl<'a> Entry<'a> {
     }
 
     pub fn paths(self) -> impl Iterator<Item = (usize, IgnorePath<'a>)> {
-        self.pointers().chain(self.expressions())
+        self.pointers().chain(self.expressions().take_while(move |_| !is_overlong(self.rule)))
     }
 
     fn read(
@@ -51,6 +54,11 @@ impl<'a> Entry<'a> {
         let fixed = texts.iter().enumerate().filter(move |(_, text)| !self.app.is_templated(text));
         fixed.map(move |(index, text)| (index, parse(text)))
     }
+}
+
+/// No resource has such a name. Repeating it in a finding for each path would take quadratic memory.
+pub(super) fn is_overlong(rule: &IgnoreRule) -> bool {
+    [&rule.group, &rule.kind, &rule.namespace, &rule.name].iter().any(|text| text.len() > MAX_SELECTOR)
 }
 
 /// A path of `ignoreApplicationDifferences`.

@@ -56,7 +56,8 @@ fn check(app: &App, findings: &mut Findings) {
                 continue;
             };
             let key = key(route);
-            let twin: Vec<_> = ["data"].into_iter().chain(key).map(|key| Step::Key(key.into())).collect();
+            let twin: Vec<_> =
+                [Step::Key("data".into())].into_iter().chain(key.and(route.steps.get(1).cloned())).collect();
             if (key.is_none() && *ignores_some_data) || whole.contains(entry.rule, &twin) {
                 continue;
             }

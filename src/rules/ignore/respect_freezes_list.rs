@@ -3,7 +3,7 @@ use std::cell::LazyCell;
 use super::entry::{entries, path_value, resources};
 use super::whole::IgnoredWhole;
 use crate::argo::IgnoreRule;
-use crate::argo::ignore::lists::{self, List};
+use crate::argo::ignore::lists::{List, Selection};
 use crate::argo::ignore::{IgnorePath, Syntax, pointer, spell};
 use crate::argo::sync_options::RESPECT;
 use crate::rules::{App, Check, Findings, Rule, Severity};
@@ -38,7 +38,8 @@ kubectl apply --server-side --field-manager=argocd-controller --force-conflicts 
 ```
 
 syncguard does not read the schemas of custom resources, so there it takes `[]` and small numbers for lists. \
-Nor does it render the Application, so it assumes that a rule in `argocd-cm` selects one of its resources. \
+Nor does it render the Application. A rule in `argocd-cm` counts if it selects something in \
+`status.resources`; where there is no such list yet, as in a new Application or a file, it always counts. \
 Where either guess is wrong, exempt the Application. For a map with numeric keys, jq is exact: \
 `.spec.ports[\"22\"]`.",
     bad: application!(
@@ -75,8 +76,9 @@ fn check(app: &App, findings: &mut Findings) {
     // Names are compared exactly, so a rule with a `*` there selects nothing.
     let selects_something = |rule: &IgnoreRule| !rule.name.contains('*') && !rule.namespace.contains('*');
     for entry in entries(app).filter(|entry| entry.has_fixed_kind() && selects_something(entry.rule)) {
+        let selection = Selection::of(entry.rule);
         for (index, path) in entry.paths() {
-            let Some(list) = frozen(entry.rule, &path).find(|list| lost(entry.rule, list)) else { continue };
+            let Some(list) = frozen(&selection, &path).find(|list| lost(entry.rule, list)) else { continue };
             let problem = format!("{} {}", quoted(path.text), harm(entry.rule, list));
             let fix = format!(
                 "remove this path (if it hides a default, write that value in Git), or remove {RESPECT}, or \
@@ -88,11 +90,14 @@ fn check(app: &App, findings: &mut Findings) {
         }
     }
 
+    let deployed = LazyCell::new(|| app.status.resource_ids());
+    let may_apply =
+        |rule: &IgnoreRule| deployed.as_ref().is_none_or(|all| all.iter().any(|id| rule.selects(id)));
     for global in globals {
+        let selection = Selection::of(&global.rule);
         for path in global.rule.paths() {
-            let Some(list) = frozen(&global.rule, &path).find(|list| lost(&global.rule, list)) else {
-                continue;
-            };
+            let list = frozen(&selection, &path).find(|list| lost(&global.rule, list));
+            let Some(list) = list.filter(|_| may_apply(&global.rule)) else { continue };
             let key = quoted(&global.key);
             let problem = format!(
                 "the key {key} of argocd-cm applies to this app, and its path {} {}",
@@ -110,8 +115,8 @@ fn check(app: &App, findings: &mut Findings) {
     }
 }
 
-fn frozen<'r>(rule: &'r IgnoreRule, path: &'r IgnorePath) -> impl Iterator<Item = List<'r>> {
-    let lists = path.routes().iter().filter_map(|route| lists::frozen(rule, route));
+fn frozen<'r>(selection: &'r Selection, path: &'r IgnorePath) -> impl Iterator<Item = List<'r>> {
+    let lists = path.routes().iter().filter_map(|route| selection.frozen(route));
     // A pointer that leads nowhere removes nothing, so nothing is copied back.
     lists.filter(|_| path.syntax == Syntax::Jq || pointer::flaw(path.text).is_none())
 }

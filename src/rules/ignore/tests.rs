@@ -87,6 +87,14 @@ fn a_global_rule_is_blamed_by_its_key() {
 }
 
 #[test]
+fn a_huge_selector_is_not_repeated_for_each_path() {
+    let mut rule = widget(&[".spec.a[].x"; 1000]);
+    rule["name"] = json!("a".repeat(100_000));
+    let judged = findings(&app(&[RESPECT], json!([rule])));
+    assert!(judged.iter().map(|judged| judged.finding.value.len()).sum::<usize>() < 1_000_000);
+}
+
+#[test]
 fn what_a_generator_fills_in_is_not_judged() {
     let rules = json!([
         {"group": "{{group}}", "kind": "Deployment", "name": "{{ .a[0] }}", "jsonPointers": ["/spec/a/0/x"]},

@@ -3,6 +3,7 @@
 
 use std::collections::HashSet;
 
+use super::entry::is_overlong;
 use crate::argo::IgnoreRule;
 use crate::argo::ignore::{Step, spell};
 
@@ -14,7 +15,7 @@ pub(super) struct IgnoredWhole<'a>(HashSet<([&'a str; 4], String)>);
 impl<'a> IgnoredWhole<'a> {
     pub fn new(rules: impl IntoIterator<Item = &'a IgnoreRule>) -> Self {
         let mut fields = HashSet::new();
-        for rule in rules {
+        for rule in rules.into_iter().filter(|rule| !is_overlong(rule)) {
             let selector = [&*rule.group, &rule.kind, &rule.namespace, &rule.name];
             for path in rule.paths() {
                 let certain = path.routes().iter().filter(|route| !route.conditional);

@@ -81,6 +81,7 @@ const DOUBTFUL: &[&str] = &[
     ". as [$a] ?// $a | .b",
     ".a[] | select(.b > .5)",
     ".a[] | select(.b > 1.)",
+    ". as {$a: [$b]} | .b",
     ".a[+1]",
     r#".a["\ud83d\ude00"]"#,
     ".a | leaf_paths",

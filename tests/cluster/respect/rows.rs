@@ -198,7 +198,7 @@ fn service(name: &str, changed: bool) -> Value {
     object("v1", "Service", name, json!({"spec": {"clusterIP": "None", "ports": list(changed, port)}}))
 }
 
-fn config_map(name: &str, changed: bool) -> Value {
+pub fn config_map(name: &str, changed: bool) -> Value {
     let data =
         if changed { json!({"0": "a", "1": "edited", "2": "added"}) } else { json!({"0": "a", "1": "old"}) };
     object("v1", "ConfigMap", name, json!({"data": data}))

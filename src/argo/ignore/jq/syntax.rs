@@ -51,11 +51,13 @@ fn depth_inside(Token(_, kind): &Token<&str>) -> usize {
 }
 
 /// Whether the text may use a form that gojq has and jaq lacks: `?//`, a unary `+`, surrogate escapes,
-/// numbers such as `.5` and `1.`, a NUL (where gojq stops reading), or a comment that ends differently.
+/// numbers such as `.5` and `1.`, a NUL (where gojq stops reading), a comment that ends differently, or the
+/// richer patterns and sources around `as`.
 pub(super) fn gojq_may_differ(text: &str) -> bool {
+    let mut words = text.split(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '_' | '.'));
     ["?//", "+", "\\u", "\0"].iter().any(|form| text.contains(form))
         || (text.contains('#') && text.contains(['\n', '\r']))
-        || text.split(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '_' | '.')).any(is_loose_number)
+        || words.any(|word| word == "as" || is_loose_number(word))
 }
 
 fn is_loose_number(word: &str) -> bool {
