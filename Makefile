@@ -1,5 +1,5 @@
 # ARGOCD_VERSION and K8S_VERSION pick other versions than those in scripts/versions.env.
-.PHONY: help demo test bench lint tools manifests
+.PHONY: help demo test bench lint tools generate manifests
 
 help: ## List the targets
 	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile | expand -t 12
@@ -20,6 +20,10 @@ lint: ## Check formatting, lints, licences and duplicate dependencies
 
 tools: ## Install the pinned Kubernetes, Argo CD and Helm into .tools
 	@scripts/tools.sh lab >/dev/null
+
+generate: manifests ## Regenerate every file that is made from others
+	UPDATE_DOCS=1 cargo test --locked --test cli generated
+	UPDATE_KINDS=1 cargo test --locked --features cluster-tests --test cluster respect::
 
 manifests: tools ## Regenerate deploy/install.yaml from the chart
 	PATH="$$(scripts/tools.sh lab):$$PATH" scripts/render-install.sh >deploy/install.yaml.new
