@@ -38,7 +38,7 @@ fn incomplete_sources() {
             (Silent, "templatePatch: 'spec: {}'"),
         ],
     );
-    assert_eq!(Scene::from(app("source: null")).as_fragment().outcome("source-incomplete"), Silent);
+    assert_eq!(Scene::from(app("source: null")).into_fragment().outcome("source-incomplete"), Silent);
 }
 
 #[test]
@@ -228,7 +228,7 @@ fn destinations() {
         |spec| set("", spec),
         &[(Silent, "destination: {name: '{{name}}', server: '{{url}}'}")],
     );
-    assert_eq!(Scene::from(app("destination: null")).as_fragment().outcome("destination-invalid"), Silent);
+    assert_eq!(Scene::from(app("destination: null")).into_fragment().outcome("destination-invalid"), Silent);
 }
 
 #[test]

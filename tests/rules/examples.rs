@@ -12,10 +12,8 @@ fn each_bad_example_raises_its_rule_with_a_whole_message() {
         let findings = Scene::from_example(rule.bad).findings(rule.id);
         assert!(!findings.is_empty(), "{}", rule.id);
         for finding in findings {
-            assert!(
-                !finding.path.0.is_empty() && !finding.problem.is_empty() && !finding.fix.is_empty(),
-                "{finding:?}"
-            );
+            assert!(!finding.path.0.is_empty(), "{finding:?}");
+            assert!(!finding.problem.is_empty() && !finding.fix.is_empty(), "{finding:?}");
         }
     }
 }
@@ -26,7 +24,7 @@ fn each_good_example_satisfies_its_rule_and_raises_no_other() {
         let scene = Scene::from_example(rule.good);
         assert_eq!(scene.outcome(rule.id), Silent, "{}", rule.id);
         // Examples are excerpts, so what they leave out is no fault.
-        assert_eq!(scene.as_fragment().reported(Severity::Warn), [""; 0], "{}", rule.id);
+        assert_eq!(scene.into_fragment().reported(Severity::Warn), [""; 0], "{}", rule.id);
     }
 }
 

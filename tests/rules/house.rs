@@ -7,7 +7,7 @@ fn an_empty_project_is_the_default_one() {
     expect("house-no-default-project", app, &[(Certain, "project: ''")]);
     let moved = |spec: &str| Scene::new(vec![app("project: ''"), app(spec)]);
     expect("house-project-immutable", moved, &[(Silent, "project: default"), (Certain, "project: shop")]);
-    assert_eq!(Scene::from(app("project: null")).as_fragment().outcome("house-no-default-project"), Silent);
+    assert_eq!(Scene::from(app("project: null")).into_fragment().outcome("house-no-default-project"), Silent);
 }
 
 #[test]

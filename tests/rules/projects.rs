@@ -77,7 +77,7 @@ fn windows() {
         window,
         &[(Silent, "clusters: ['*']"), (Silent, "clusters: [a], andOperator: true")],
     );
-    let fragment = Scene::from(list("syncWindows")("{manualSync: true}")).as_fragment();
+    let fragment = Scene::from(list("syncWindows")("{manualSync: true}")).into_fragment();
     assert!(fragment.judged().is_empty());
 }
 

@@ -62,7 +62,7 @@ fn an_edit_names_only_the_applications_that_it_cuts_off() {
     let names = "`web-1`, `web-2`, `web-3`, `web-4`, `web-5` and 2 more";
     assert_eq!(
         problems,
-        [format!("This change to `sourceRepos` stops the Applications {names} from syncing.")]
+        [format!("this change to `sourceRepos` stops the Applications {names} from syncing")]
     );
 }
 

@@ -63,7 +63,7 @@ impl Scene {
         self
     }
 
-    pub fn as_fragment(mut self) -> Self {
+    pub fn into_fragment(mut self) -> Self {
         self.fragment = true;
         self
     }

@@ -26,7 +26,10 @@ fn generator_shapes() {
             (Certain, &matrix(&matrix("{git: {}}"))),
         ],
     );
-    assert_eq!(Scene::from(generators(&matrix(""))).as_fragment().outcome("appset-generator-shape"), Silent);
+    assert_eq!(
+        Scene::from(generators(&matrix(""))).into_fragment().outcome("appset-generator-shape"),
+        Silent
+    );
 }
 
 #[test]

@@ -16,9 +16,9 @@ fn options(items: &str) -> Value {
 #[test]
 fn each_bad_option_is_reported_once_with_its_own_fix() {
     for (option, rule, fix) in [
-        ("CreateNamespace=True", "sync-option-malformed", "`CreateNamespace=true`."),
-        ("CreateNamespace = true", "sync-option-malformed", "`CreateNamespace=true`."),
-        ("CreateNamespaces=true", "sync-option-malformed", "`CreateNamespace=true`."),
+        ("CreateNamespace=True", "sync-option-malformed", "`CreateNamespace=true`"),
+        ("CreateNamespace = true", "sync-option-malformed", "`CreateNamespace=true`"),
+        ("CreateNamespaces=true", "sync-option-malformed", "`CreateNamespace=true`"),
         ("PruneLast", "sync-option-malformed", "`PruneLast=true` or `PruneLast=false`"),
         ("PrunePropagationPolicy=Orphan", "sync-option-malformed", "=orphan`"),
         ("Validate=false,PruneLast=true", "sync-option-malformed", "item of its own"),
@@ -28,7 +28,7 @@ fn each_bad_option_is_reported_once_with_its_own_fix() {
         ("preserveResourcesOnDeletion=false", "sync-option-misplaced", "ApplicationSet"),
         ("Prune=flase", "protection-inert", "`Prune=false`"),
         ("Validate=false,Delete=confirm", "protection-inert", "`Delete=confirm`"),
-        ("", "sync-option-unknown", "Remove"),
+        ("", "sync-option-unknown", "remove"),
     ] {
         let judged = Scene::from(options(&format!("'{option}'"))).judged();
         let [only] = &judged[..] else { panic!("{option}: {judged:?}") };
@@ -88,7 +88,7 @@ fn what_another_layer_may_supply_is_not_missed() {
         ("retry-no-limit", "retry: {backoff: {duration: 5s}}"),
         ("allow-empty-unused", "automated: {allowEmpty: true}"),
     ] {
-        assert_eq!(Scene::from(policy(fields)).as_fragment().outcome(id), Silent, "{id}");
+        assert_eq!(Scene::from(policy(fields)).into_fragment().outcome(id), Silent, "{id}");
         let template = format!("syncPolicy: {{{fields}}}");
         expect(id, |spec| set(spec, &template), &[(Certain, ""), (Silent, "templatePatch: 'spec: {}'")]);
     }

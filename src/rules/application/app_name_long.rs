@@ -47,10 +47,10 @@ fn check(app: &App, findings: &mut Findings) {
             app.path("metadata.name"),
             name,
             format!(
-                "The tracking name has {length} characters. A label holds {MAX_LABEL_LENGTH}, so \
-                 under label tracking every sync fails."
+                "the tracking name has {length} characters. A label holds {MAX_LABEL_LENGTH}, so \
+                 under label tracking every sync fails"
             ),
-            "Shorten the name, or set `application.resourceTrackingMethod: annotation` in `argocd-cm`.",
+            "shorten the name, or set `application.resourceTrackingMethod: annotation` in `argocd-cm`",
         )
         // Another namespace may be the home of a second Argo CD, with its own settings.
         .doubtful_if(!by_label || prefix > 0 || app.is_amended());

@@ -32,14 +32,14 @@ fn check(app: &App, findings: &mut Findings) {
     let (value, problem, fix) = match (server.is_empty(), name.is_empty()) {
         (true, true) if !app.partial => (
             "neither",
-            "The destination has neither `server` nor `name`, so Argo CD refuses the Application.",
-            "Set one; Argo CD's own cluster is `server: https://kubernetes.default.svc`.",
+            "the destination has neither `server` nor `name`, so Argo CD refuses the Application",
+            "set one; Argo CD's own cluster is `server: https://kubernetes.default.svc`",
         ),
         // A template may render one of them empty.
         (false, false) if !app.is_templated(server) && !app.is_templated(name) => (
             "both",
-            "The destination has both `server` and `name`, so Argo CD refuses the Application.",
-            "Remove one of them.",
+            "the destination has both `server` and `name`, so Argo CD refuses the Application",
+            "remove one of them",
         ),
         _ => return,
     };

@@ -35,8 +35,8 @@ fn check_app(app: &App, findings: &mut Findings) {
             continue;
         }
         let fix = match meant(name) {
-            Some(RESOURCES) => format!("Write `{RESOURCES}`, alone or with `/foreground` or `/background`."),
-            Some(hook) => format!("Remove it: Argo CD adds `{hook}` by itself."),
+            Some(RESOURCES) => format!("write `{RESOURCES}`, alone or with `/foreground` or `/background`"),
+            Some(hook) => format!("remove it: Argo CD adds `{hook}` by itself"),
             None => continue,
         };
         let path = app.path("metadata.finalizers").index(index);
@@ -58,7 +58,7 @@ fn check_bare(finalizers: &[String], findings: &mut Findings) {
     for (index, finalizer) in finalizers.iter().enumerate() {
         if finalizer != RESOURCES && meant(without_suffix(finalizer)) == Some(RESOURCES) {
             let path = FieldPath::new("metadata.finalizers").index(index);
-            let fix = format!("Write exactly `{RESOURCES}`; this kind takes no suffix.");
+            let fix = format!("write exactly `{RESOURCES}`; this kind takes no suffix");
             findings.add(path, format!("own {finalizer}"), problem(finalizer), fix).doubtful_if(true);
         }
     }
@@ -74,5 +74,5 @@ fn meant(name: &str) -> Option<&'static str> {
 }
 
 fn problem(finalizer: &str) -> String {
-    format!("Argo CD neither acts on {} nor removes it, so a deletion will hang.", quoted(finalizer))
+    format!("Argo CD neither acts on {} nor removes it, so a deletion will hang", quoted(finalizer))
 }

@@ -64,7 +64,7 @@ fn check_generator(
     for kind in ["matrix", "merge"].into_iter().filter(|kind| generator[kind].is_object()) {
         let path = || path().field(kind);
         if depth > MAX_DEPTH {
-            report(findings, path(), "Matrix and merge generators nest only one level deep", "Flatten them.");
+            report(findings, path(), "matrix and merge generators nest only one level deep", "flatten them");
             continue;
         }
         let list = |field: &str| generator[kind][field].as_array().map_or(&[][..], Vec::as_slice);
@@ -73,23 +73,23 @@ fn check_generator(
             report(
                 findings,
                 path(),
-                "The generator has fewer than two children",
-                "Give each child its own list item, or use the one child directly.",
+                "the generator has fewer than two children",
+                "give each child its own list item, or use the one child directly",
             );
         } else if children.len() > 2 && kind == "matrix" {
             report(
                 findings,
                 path(),
-                "The matrix has more than two children",
-                "Put two of them in a nested matrix.",
+                "the matrix has more than two children",
+                "put two of them in a nested matrix",
             );
         }
         if kind == "merge" && list("mergeKeys").is_empty() && !set.fragment {
             report(
                 findings,
                 path(),
-                "The merge has no `mergeKeys`",
-                "List the parameters that identify a result.",
+                "the merge has no `mergeKeys`",
+                "list the parameters that identify a result",
             );
         }
         for (index, child) in children.iter().enumerate() {
@@ -102,8 +102,8 @@ fn check_generator(
                 report(
                     findings,
                     path(),
-                    "The child does not hold exactly one generator",
-                    "Give each generator its own list item.",
+                    "the child does not hold exactly one generator",
+                    "give each generator its own list item",
                 );
             }
             check_generator(set, child, &path, depth + 1, findings);
@@ -116,7 +116,7 @@ fn report(findings: &mut Findings, path: FieldPath, fault: &'static str, fix: &s
         path,
         fault,
         false,
-        format!("{fault}, so the set creates and updates no Application."),
+        format!("{fault}, so the set creates and updates no Application"),
         fix,
     );
 }

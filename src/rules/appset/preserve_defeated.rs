@@ -41,9 +41,9 @@ fn check(set: &Set, findings: &mut Findings) {
             .add(
                 FieldPath::new("spec.template.metadata.finalizers").index(index),
                 "",
-                "This finalizer deletes an Application's resources with it, although \
-                     `preserveResourcesOnDeletion` is set.",
-                "Remove the finalizer to keep the resources, or remove `preserveResourcesOnDeletion`.",
+                "this finalizer deletes an Application's resources with it, although \
+                     `preserveResourcesOnDeletion` is set",
+                "remove the finalizer to keep the resources, or remove `preserveResourcesOnDeletion`",
             )
             .doubtful_if(guarded || spec.amends_template());
     }

@@ -46,11 +46,11 @@ fn check(app: &App, findings: &mut Findings) {
             app.path("metadata.name"),
             name,
             format!(
-                "Every Application is named {}, so the set fails if its generators give more than \
-                 one result.",
+                "every Application is named {}, so the set fails if its generators give more than \
+                 one result",
                 quoted(name)
             ),
-            "Put a generator's parameter in the name.",
+            "put a generator's parameter in the name",
         );
     }
 }

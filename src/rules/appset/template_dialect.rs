@@ -50,13 +50,13 @@ fn check(app: &App, findings: &mut Findings) {
         let shown = quoted(&format!("{{{{{tag}}}}}"));
         let (problem, fix) = if go_template {
             (
-                format!("With `goTemplate`, {shown} calls a function and fails to render."),
-                "Put a dot before the parameter's name.",
+                format!("with `goTemplate`, {shown} calls a function and fails to render"),
+                "put a dot before the parameter's name",
             )
         } else {
             (
-                format!("Without `goTemplate`, {shown} stays as literal text."),
-                "Set `spec.goTemplate: true`, or remove the leading dot.",
+                format!("without `goTemplate`, {shown} stays as literal text"),
+                "set `spec.goTemplate: true`, or remove the leading dot",
             )
         };
         findings.add(path(), tag, problem, fix);

@@ -43,10 +43,10 @@ fn check(app: &App, findings: &mut Findings) {
                     app.source_path(index).field("helm.parameters").index(position).field("value"),
                     &parameter.name,
                     format!(
-                        "Argo CD reads a `$` in the value of {} as an unset variable and drops that part.",
+                        "Argo CD reads a `$` in the value of {} as an unset variable and drops that part",
                         quoted(&parameter.name)
                     ),
-                    "Write `$$` for each literal `$`.",
+                    "write `$$` for each literal `$`",
                 );
             }
         }

@@ -58,12 +58,12 @@ fn check(app: &App, findings: &mut Findings) {
                 path,
                 name,
                 format!(
-                    "Helm refuses the release name {}{origin}, so the chart cannot be rendered.",
+                    "Helm refuses the release name {}{origin}, so the chart cannot be rendered",
                     quoted(name)
                 ),
                 format!(
-                    "Set `helm.releaseName` to at most {MAX_LENGTH} lower-case letters, digits and \
-                     inner hyphens."
+                    "set `helm.releaseName` to at most {MAX_LENGTH} lower-case letters, digits and \
+                     inner hyphens"
                 ),
             )
             .doubtful_if(app.is_amended() || (given.is_none() && !from_helm_repository));

@@ -43,14 +43,14 @@ fn check(app: &App, findings: &mut Findings) {
     for (index, helm) in app.helm_blocks() {
         let mut report = |path: FieldPath, key: &str| {
             let problem = format!(
-                "Helm reads {} as one key, not as a path, so the chart is unlikely to see it.",
+                "Helm reads {} as one key, not as a path, so the chart is unlikely to see it",
                 quoted(key)
             );
             findings.add(
                 path,
                 key,
                 problem,
-                "Nest the keys, one level for each dot, or move it to `parameters`.",
+                "nest the keys, one level for each dot, or move it to `parameters`",
             );
         };
         match &helm.values_object {

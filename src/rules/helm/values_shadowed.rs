@@ -55,8 +55,8 @@ fn check(app: &App, findings: &mut Findings) {
             app.source_path(index).field("helm.values"),
             "values",
             repeated || app.is_templated(&helm.values) || app.is_amended(),
-            "Argo CD discards all of `values` when `valuesObject` is set; it does not merge them.",
-            "Move these settings into `valuesObject` and remove `values`.",
+            "Argo CD discards all of `values` when `valuesObject` is set; it does not merge them",
+            "move these settings into `valuesObject` and remove `values`",
         );
     }
 }

@@ -30,8 +30,8 @@ spec:
 fn check(app: &App, findings: &mut Findings) {
     for (path, project) in app.set.into_iter().flat_map(super::projects::of) {
         if app.is_templated(project) {
-            let problem = format!("The generator's input chooses the project, through {}.", quoted(project));
-            findings.add(path, project, problem, "Write the project's name.");
+            let problem = format!("the generator's input chooses the project, through {}", quoted(project));
+            findings.add(path, project, problem, "write the project's name");
         }
     }
 }

@@ -35,8 +35,8 @@ fn check(project: &Project, findings: &mut Findings) {
         findings.add(
             FieldPath::new("spec.clusterResourceBlacklist"),
             "",
-            "The project does not forbid all cluster-scoped resources.",
-            "Add `{group: '*', kind: '*'}` to `clusterResourceBlacklist`.",
+            "the project does not forbid all cluster-scoped resources",
+            "add `{group: '*', kind: '*'}` to `clusterResourceBlacklist`",
         );
     }
 }

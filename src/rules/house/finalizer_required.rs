@@ -33,14 +33,14 @@ fn check(app: &App, findings: &mut Findings) {
     {
         let fix = match app.set {
             Some(set) if set.spec.sync_policy.preserve_resources_on_deletion => {
-                "Remove `preserveResourcesOnDeletion`.".to_owned()
+                "remove `preserveResourcesOnDeletion`".to_owned()
             }
-            _ => format!("Add the finalizer `{RESOURCES}`."),
+            _ => format!("add the finalizer `{RESOURCES}`"),
         };
         findings.add(
             app.path("metadata.finalizers"),
             "",
-            "Deleting the Application would leave its resources behind.",
+            "deleting the Application would leave its resources behind",
             fix,
         );
     }

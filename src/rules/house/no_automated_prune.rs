@@ -32,8 +32,8 @@ fn check(app: &App, findings: &mut Findings) {
         findings.add(
             path,
             "",
-            "Automated pruning is not allowed here.",
-            "Remove `prune`, and prune with a manual sync.",
+            "automated pruning is not allowed here",
+            "remove `prune`, and prune with a manual sync",
         );
     }
 }

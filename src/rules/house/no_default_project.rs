@@ -27,8 +27,8 @@ fn check(app: &App, findings: &mut Findings) {
         findings.add(
             app.path("spec.project"),
             "",
-            "The `default` project may not be used here.",
-            "Name your team's project.",
+            "the `default` project may not be used here",
+            "name your team's project",
         );
     }
 }

@@ -34,11 +34,8 @@ fn check(project: &Project, findings: &mut Findings) {
             findings.add(
                 FieldPath::new("spec.clusterResourceWhitelist").index(index),
                 &entry.group,
-                format!(
-                    "This entry permits every cluster-scoped kind in the group {}.",
-                    quoted(&entry.group)
-                ),
-                "List the kinds that the project needs.",
+                format!("this entry permits every cluster-scoped kind in the group {}", quoted(&entry.group)),
+                "list the kinds that the project needs",
             );
         }
     }

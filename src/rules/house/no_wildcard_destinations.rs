@@ -38,8 +38,8 @@ fn check(project: &Project, findings: &mut Findings) {
                 findings.add(
                     FieldPath::new("spec.destinations").index(index).field(field),
                     format!("{field} {} {}", entry.cluster(), entry.namespace),
-                    format!("This entry permits any {what}, or any but a few."),
-                    format!("Name the {what}, or a prefix such as `shop-*`."),
+                    format!("this entry permits any {what}, or any but a few"),
+                    format!("name the {what}, or a prefix such as `shop-*`"),
                 );
             }
         }

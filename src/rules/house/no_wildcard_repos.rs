@@ -32,8 +32,8 @@ fn check(project: &Project, findings: &mut Findings) {
             findings.add(
                 FieldPath::new("spec.sourceRepos").index(index),
                 pattern,
-                "This entry permits repositories on any host.",
-                "List the repositories, or a pattern that names their host.",
+                "this entry permits repositories on any host",
+                "list the repositories, or a pattern that names their host",
             );
         }
     }

@@ -35,8 +35,8 @@ fn check(app: &App, findings: &mut Findings) {
         findings.add(
             app.source_path(index).field("targetRevision"),
             revision,
-            format!("The revision {} can move.", quoted(revision)),
-            "Use a commit, a full version such as `1.2.3`, or `refs/tags/NAME`.",
+            format!("the revision {} can move", quoted(revision)),
+            "use a commit, a full version such as `1.2.3`, or `refs/tags/NAME`",
         );
     }
 }

@@ -51,8 +51,8 @@ fn check(app: &App, findings: &mut Findings) {
         findings.add(
             app.path("spec.project"),
             new,
-            format!("The project may not change from {} to {}.", quoted(old), quoted(new)),
-            "Keep the project, or create a new Application in the other one.",
+            format!("the project may not change from {} to {}", quoted(old), quoted(new)),
+            "keep the project, or create a new Application in the other one",
         );
     }
 }

@@ -40,8 +40,8 @@ fn check(app: &App, findings: &mut Findings) {
         findings.add(
             app.path("spec.syncPolicy.automated.selfHeal"),
             "",
-            "Changes made directly in the cluster would not be undone.",
-            "Set `spec.syncPolicy.automated.selfHeal: true`.",
+            "changes made directly in the cluster would not be undone",
+            "set `spec.syncPolicy.automated.selfHeal: true`",
         );
     }
 }

@@ -65,14 +65,14 @@ fn check_lists(spec: &ProjectSpec, findings: &mut Findings) {
                 FieldPath::new("spec.destinations").index(index),
                 "!*",
                 "`!*` is not a valid pattern",
-                "Remove the entry.",
+                "remove the entry",
             );
         }
     }
     for (index, window) in spec.sync_windows.iter().enumerate() {
         if window.description.len() > MAX_DESCRIPTION {
             let path = FieldPath::new("spec.syncWindows").index(index).field("description");
-            report(findings, path, "description", "The description is too long", "Shorten it to 255 bytes.");
+            report(findings, path, "description", "the description is too long", "shorten it to 255 bytes");
         }
     }
 }
@@ -91,7 +91,7 @@ fn check_roles(project: &Project, findings: &mut Findings) {
                 path("name"),
                 &role.name,
                 &fault,
-                "Use letters and digits, with `-` or `_` only inside.",
+                "use letters and digits, with `-` or `_` only inside",
             );
         }
         // What does not even load has a rule of its own.
@@ -99,13 +99,13 @@ fn check_roles(project: &Project, findings: &mut Findings) {
             if let Some(cause) = rbac::policy_refusal(name, &role.name, policy)
                 && rbac::load_error(policy).is_none()
             {
-                let fault = format!("A policy of the role {} is not valid", quoted(&role.name));
+                let fault = format!("a policy of the role {} is not valid", quoted(&role.name));
                 report(
                     findings,
                     path("policies").index(position),
                     policy,
                     &fault,
-                    &format!("Correct it: {cause}."),
+                    &format!("correct it: {cause}"),
                 );
             }
         }
@@ -117,7 +117,7 @@ fn check_roles(project: &Project, findings: &mut Findings) {
                     path("groups").index(position),
                     group,
                     &fault,
-                    "Give a name with no outer spaces, tabs or inner quotes.",
+                    "give a name with no outer spaces, tabs or inner quotes",
                 );
             }
         }
@@ -135,8 +135,8 @@ fn check_service_accounts(spec: &ProjectSpec, findings: &mut Findings) {
                     findings,
                     path().index(index).field(field),
                     pattern,
-                    "The pattern is not valid",
-                    "Use a glob without `!`.",
+                    "the pattern is not valid",
+                    "use a glob without `!`",
                 );
             }
         }
@@ -149,7 +149,7 @@ fn check_service_accounts(spec: &ProjectSpec, findings: &mut Findings) {
                 path().index(index),
                 account,
                 &fault,
-                "Set `defaultServiceAccount` to `NAME` or `NAMESPACE:NAME`.",
+                "set `defaultServiceAccount` to `NAME` or `NAMESPACE:NAME`",
             );
         }
     }
@@ -167,8 +167,8 @@ fn report_repeats<K: Eq + Hash>(
                 list().index(index),
                 "repeat",
                 false,
-                refusal("This entry repeats an earlier one"),
-                "Remove it.",
+                refusal("this entry repeats an earlier one"),
+                "remove it",
             );
         }
     }
@@ -179,5 +179,5 @@ fn report(findings: &mut Findings, path: FieldPath, value: &str, fault: &str, fi
 }
 
 fn refusal(fault: &str) -> String {
-    format!("{fault}, so edits of this project from Argo CD's UI and CLI are refused.")
+    format!("{fault}, so edits of this project from Argo CD's UI and CLI are refused")
 }

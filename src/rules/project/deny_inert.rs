@@ -37,8 +37,8 @@ fn check(project: &Project, findings: &mut Findings) {
         findings.add(
             FieldPath::new("spec.sourceRepos").index(index),
             "!*",
-            "`!*` does not deny every repository: `*` stops at `/`, so it permits them instead.",
-            "Remove it. An empty list permits nothing.",
+            "`!*` does not deny every repository: `*` stops at `/`, so it permits them instead",
+            "remove it. An empty list permits nothing",
         );
     }
 
@@ -53,9 +53,9 @@ fn check(project: &Project, findings: &mut Findings) {
         for [(field, pattern), (other, wildcard)] in entry.cluster_fields_both_ways() {
             if is_deny(pattern) && is_wildcard(wildcard) {
                 let problem = format!(
-                    "The `*` in `{other}` matches the cluster that `{field}` denies, so it is permitted."
+                    "the `*` in `{other}` matches the cluster that `{field}` denies, so it is permitted"
                 );
-                findings.add(path(field), pattern, problem, format!("Remove `{other}` from this entry."));
+                findings.add(path(field), pattern, problem, format!("remove `{other}` from this entry"));
             }
         }
         let by_name_only = entry.server.is_empty() && !entry.name.is_empty();
@@ -65,11 +65,11 @@ fn check(project: &Project, findings: &mut Findings) {
                 path("namespace"),
                 &entry.namespace,
                 format!(
-                    "Another entry permits every namespace, and {} overrides it only in an entry with \
-                     `server`.",
+                    "another entry permits every namespace, and {} overrides it only in an entry with \
+                     `server`",
                     quoted(&entry.namespace)
                 ),
-                "Name the cluster by `server` here, or remove the wider entry.",
+                "name the cluster by `server` here, or remove the wider entry",
             );
         }
     }

@@ -31,8 +31,8 @@ spec:
     checks: &[Check::Project(check)],
 };
 
-const FIX: &str = "Remove it and list only what is allowed. If everything else is meant to be \
-     permitted, add a `*` entry.";
+const FIX: &str = "remove it and list only what is allowed. If everything else is meant to be \
+     permitted, add a `*` entry";
 
 fn check(project: &Project, findings: &mut Findings) {
     check_repositories(&project.spec().source_repos, findings);
@@ -45,8 +45,8 @@ fn check_repositories(patterns: &[String], findings: &mut Findings) {
         return;
     }
     for (index, pattern) in patterns.iter().enumerate().filter(|(_, pattern)| is_deny(pattern)) {
-        let problem = "This `!` entry also permits every repository that it does not name, whatever the \
-             other entries say.";
+        let problem = "this `!` entry also permits every repository that it does not name, whatever the \
+             other entries say";
         findings.add(FieldPath::new("spec.sourceRepos").index(index), pattern, problem, FIX);
     }
 }
@@ -64,8 +64,8 @@ fn check_destinations(entries: &[Destination], findings: &mut Findings) {
             findings.add(
                 FieldPath::new("spec.destinations").index(index),
                 format!("{} {} {}", entry.server, entry.name, entry.namespace),
-                "This `!` entry also permits every destination that it does not name, which is \
-                     more than the other entries allow.",
+                "this `!` entry also permits every destination that it does not name, which is \
+                     more than the other entries allow",
                 FIX,
             );
         }

@@ -31,10 +31,10 @@ fn check(project: &Project, findings: &mut Findings) {
         findings.add(
             FieldPath::new("spec.namespaceResourceWhitelist"),
             "",
-            "The empty list forbids every namespaced resource, until an edit through Argo CD \
-                 drops it and so permits them all.",
-            "Remove it. To forbid them all, add `{group: '*', kind: '*'}` to \
-                 `namespaceResourceBlacklist`.",
+            "the empty list forbids every namespaced resource, until an edit through Argo CD \
+                 drops it and so permits them all",
+            "remove it. To forbid them all, add `{group: '*', kind: '*'}` to \
+                 `namespaceResourceBlacklist`",
         );
     }
 }

@@ -41,17 +41,17 @@ fn check(project: &Project, findings: &mut Findings) {
             for (field, pattern) in [("group", entry.group.as_str()), ("kind", &entry.kind)] {
                 let fix = match (field, pattern) {
                     _ if pattern.contains('{') => {
-                        "Braces do not work here: write one entry for each alternative."
+                        "braces do not work here: write one entry for each alternative"
                     }
-                    _ if pattern.starts_with('!') => "`!` does not work here: use the opposite list.",
-                    ("group", "v1" | "core") => "Write `group: ''` for the core group.",
-                    ("group", _) if pattern.contains('/') => "Write the group without `/` and the version.",
+                    _ if pattern.starts_with('!') => "`!` does not work here: use the opposite list",
+                    ("group", "v1" | "core") => "write `group: ''` for the core group",
+                    ("group", _) if pattern.contains('/') => "write the group without `/` and the version",
                     _ => continue,
                 };
                 findings.add(
                     FieldPath::new("spec").field(list).index(index).field(field),
                     format!("{list} {pattern}"),
-                    format!("No resource has the {field} {}, so this entry {verb} nothing.", quoted(pattern)),
+                    format!("no resource has the {field} {}, so this entry {verb} nothing", quoted(pattern)),
                     fix,
                 );
             }

@@ -35,10 +35,10 @@ fn check(project: &Project, findings: &mut Findings) {
                     FieldPath::new("spec.destinations").index(index).field(field),
                     narrow,
                     format!(
-                        "Either field may match, so the `*` in `{field}` permits every cluster, whatever \
-                         `{other}` says."
+                        "either field may match, so the `*` in `{field}` permits every cluster, whatever \
+                         `{other}` says"
                     ),
-                    format!("Remove `{field}` from this entry."),
+                    format!("remove `{field}` from this entry"),
                 );
             }
         }

@@ -33,7 +33,7 @@ const NESTED_HOSTS: [&str; 5] =
     ["github.com", "gitlab.com", "bitbucket.org", "codeberg.org", "dev.azure.com"];
 const BAD_GLOB: Fault = (
     "is not a valid glob, so it matches nothing",
-    "Close each `[`, and give it one range or one list of characters.",
+    "close each `[`, and give it one range or one list of characters",
 );
 
 /// What is wrong, and the fix.
@@ -44,7 +44,7 @@ fn check(project: &Project, findings: &mut Findings) {
         findings.add(
             path,
             pattern,
-            format!("{} {fault}.", quoted(&repo_url::without_credentials(pattern))),
+            format!("{} {fault}", quoted(&repo_url::without_credentials(pattern))),
             fix,
         );
     };
@@ -66,7 +66,7 @@ fn check(project: &Project, findings: &mut Findings) {
                     pattern,
                     (
                         "matches no cluster, since Argo CD trims the last `/` from their URLs",
-                        "Remove the last `/`.",
+                        "remove the last `/`",
                     ),
                 );
             }
@@ -80,17 +80,17 @@ fn repository_fault(pattern: &str) -> Option<Fault> {
     if normalized.is_empty() {
         Some((
             "does not parse as a URL, so it matches only other URLs that do not parse",
-            "Spell out the scheme and the port, and use no braces.",
+            "spell out the scheme and the port, and use no braces",
         ))
     } else if pattern.contains('{') && normalized.contains("%7B") {
         Some((
             "never matches, because Argo CD escapes braces in a URL",
-            "Write one entry for each alternative.",
+            "write one entry for each alternative",
         ))
     } else if host.is_some_and(|host| NESTED_HOSTS.contains(&host)) {
         Some((
             "matches no repository, because `*` stops at `/`",
-            "End it with `/**`, or name the organisation.",
+            "end it with `/**`, or name the organisation",
         ))
     } else {
         glob::is_invalid(&normalized).then_some(BAD_GLOB)

@@ -33,7 +33,7 @@ spec:
     checks: &[Check::Project(check)],
 };
 
-const HARM: &str = "Argo CD then drops every role of this project, deny lines included.";
+const HARM: &str = "Argo CD then drops every role of this project, deny lines included";
 
 fn check(project: &Project, findings: &mut Findings) {
     for (index, role) in project.spec().roles.iter().enumerate() {
@@ -44,8 +44,8 @@ fn check(project: &Project, findings: &mut Findings) {
                 findings.add(
                     path("policies").index(position),
                     policy,
-                    format!("A policy of the role {} does not load: {cause}. {HARM}", quoted(&role.name)),
-                    "Write it as `p, proj:PROJECT:ROLE, RESOURCE, ACTION, OBJECT, allow`.",
+                    format!("a policy of the role {} does not load: {cause}. {HARM}", quoted(&role.name)),
+                    "write it as `p, proj:PROJECT:ROLE, RESOURCE, ACTION, OBJECT, allow`",
                 );
             }
         }
@@ -56,15 +56,15 @@ fn check(project: &Project, findings: &mut Findings) {
                 path("groups").index(position),
                 group,
                 format!(
-                    "The group {} has a comma, quote or line break that does not load. {HARM}",
+                    "the group {} has a comma, quote or line break that does not load. {HARM}",
                     quoted(group)
                 ),
-                "Put the whole name in double quotes, inside the YAML string: `'\"cn=dev,dc=example\"'`.",
+                "put the whole name in double quotes, inside the YAML string: `'\"cn=dev,dc=example\"'`",
             );
         }
         if rbac::role_name_breaks_its_line(&role.name) {
-            let problem = format!("The role name {} does not load. {HARM}", quoted(&role.name));
-            findings.add(path("name"), &role.name, problem, "Use only letters, digits, `-` and `_`.");
+            let problem = format!("the role name {} does not load. {HARM}", quoted(&role.name));
+            findings.add(path("name"), &role.name, problem, "use only letters, digits, `-` and `_`");
         }
     }
 }

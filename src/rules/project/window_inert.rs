@@ -35,38 +35,38 @@ fn check(project: &Project, findings: &mut Findings) {
     for (index, window) in project.spec().sync_windows.iter().enumerate() {
         let path = |field| FieldPath::new("spec.syncWindows").index(index).field(field);
         if !window.has_selector() && !project.fragment {
-            let fix = "Add `applications`, `namespaces` or `clusters`; `applications: ['*']` selects all.";
-            findings.add(path(""), "selector", "The window selects no Application.", fix);
+            let fix = "add `applications`, `namespaces` or `clusters`; `applications: ['*']` selects all";
+            findings.add(path(""), "selector", "the window selects no Application", fix);
         }
         if cron::time_zone(&window.time_zone).is_none() {
             let problem =
-                format!("The time zone {} is unknown, so Argo CD uses UTC.", quoted(&window.time_zone));
+                format!("the time zone {} is unknown, so Argo CD uses UTC", quoted(&window.time_zone));
             findings.add(
                 path("timeZone"),
                 &window.time_zone,
                 problem,
-                "Use an IANA name such as `Europe/Paris`; case matters.",
+                "use an IANA name such as `Europe/Paris`; case matters",
             );
         }
         if duration::parse(&window.duration).is_some_and(|length| !length.is_positive()) {
-            let problem = format!("A window that lasts {} is never active.", quoted(&window.duration));
+            let problem = format!("a window that lasts {} is never active", quoted(&window.duration));
             findings.add(
                 path("duration"),
                 &window.duration,
                 problem,
-                "Give it a duration above zero, or remove it.",
+                "give it a duration above zero, or remove it",
             );
         }
         if Schedule::parse(&window.schedule).is_ok_and(|schedule| schedule.never_occurs()) {
             let problem = format!(
-                "{} never occurs, and Argo CD treats such a window as always active.",
+                "{} never occurs, and Argo CD treats such a window as always active",
                 quoted(&window.schedule)
             );
             findings.add(
                 path("schedule"),
                 &window.schedule,
                 problem,
-                "Use a date that exists, or remove the window.",
+                "use a date that exists, or remove the window",
             );
         }
     }

@@ -37,8 +37,8 @@ fn check(project: &Project, findings: &mut Findings) {
             .add(
                 FieldPath::new("spec.syncWindows").index(index).field("kind"),
                 kind,
-                format!("Argo CD ignores a window of the kind {}, so it stops no sync.", quoted(kind)),
-                "Write exactly `allow` or `deny`.",
+                format!("Argo CD ignores a window of the kind {}, so it stops no sync", quoted(kind)),
+                "write exactly `allow` or `deny`",
             )
             .doubtful_if(!window.has_selector());
     }

@@ -39,10 +39,10 @@ fn check(project: &Project, findings: &mut Findings) {
                 FieldPath::new("spec.syncWindows").index(index).field(wide),
                 format!("{wide} {narrow}"),
                 format!(
-                    "One matching selector is enough, so the `*` in `{wide}` covers every \
-                     Application, whatever `{narrow}` says."
+                    "one matching selector is enough, so the `*` in `{wide}` covers every \
+                     Application, whatever `{narrow}` says"
                 ),
-                format!("Remove `{wide}`, or set `andOperator: true` (Argo CD 3.0 or later)."),
+                format!("remove `{wide}`, or set `andOperator: true` (Argo CD 3.0 or later)"),
             );
         }
     }

@@ -66,11 +66,11 @@ fn check(app: &App, findings: &mut Findings) {
     let Some(project) = facts.project(name) else {
         if facts.complete {
             let problem = format!(
-                "There is no project {} in the namespace {}, so the Application cannot sync.",
+                "there is no project {} in the namespace {}, so the Application cannot sync",
                 quoted(name),
                 quoted(home)
             );
-            findings.add(app.path("spec.project"), name, problem, "Create the project, or correct the name.");
+            findings.add(app.path("spec.project"), name, problem, "create the project, or correct the name");
         }
         return;
     };
@@ -85,11 +85,11 @@ fn check(app: &App, findings: &mut Findings) {
             FieldPath::new("metadata.namespace"),
             format!("{name} home {namespace}"),
             format!(
-                "The project {} does not accept Applications from the namespace {}.",
+                "the project {} does not accept Applications from the namespace {}",
                 quoted(name),
                 quoted(namespace)
             ),
-            "Add the namespace to the project's `sourceNamespaces`.",
+            "add the namespace to the project's `sourceNamespaces`",
         );
     }
     if !facts.settings.has_global_projects {
@@ -107,11 +107,11 @@ fn check_repositories(app: &App, project: &ProjectSpec, findings: &mut Findings)
                 app.source_path(index).field("repoURL"),
                 format!("{name} repository {url}"),
                 format!(
-                    "The project {} does not permit the repository {}.",
+                    "the project {} does not permit the repository {}",
                     quoted(name),
                     quoted(&without_credentials(url))
                 ),
-                "Add it to the project's `sourceRepos`, or use another project.",
+                "add it to the project's `sourceRepos`, or use another project",
             );
         }
     }
@@ -127,12 +127,12 @@ fn check_destination(app: &App, project: &ProjectSpec, findings: &mut Findings) 
             app.path("spec.destination"),
             format!("{name} destination {cluster} {}", to.namespace),
             format!(
-                "The project {} does not permit the namespace {} on {}.",
+                "the project {} does not permit the namespace {} on {}",
                 quoted(name),
                 quoted(&to.namespace),
                 quoted(&cluster)
             ),
-            "Add it to the project's `destinations`, or use another project.",
+            "add it to the project's `destinations`, or use another project",
         );
     }
 }

@@ -83,8 +83,8 @@ fn check(project: &Project, findings: &mut Findings) {
             findings.add(
                 FieldPath::new("spec").field(field),
                 field,
-                format!("This change to `{field}` stops {names} from syncing."),
-                "Keep the entries that are still in use, or change the Applications first.",
+                format!("this change to `{field}` stops {names} from syncing"),
+                "keep the entries that are still in use, or change the Applications first",
             );
         }
     };

@@ -52,15 +52,15 @@ fn check(project: &Project, findings: &mut Findings) {
         && let Some(names) = listed(project.context.facts.applications_in(&metadata.name))
     {
         let problem = if metadata.finalizers.iter().any(|finalizer| finalizer == RESOURCES) {
-            format!("The project is still used by {names}, so its finalizer will hold up the deletion.")
+            format!("the project is still used by {names}, so its finalizer will hold up the deletion")
         } else {
-            format!("Without this project, {names} can neither sync nor finish a cascading deletion.")
+            format!("without this project, {names} can neither sync nor finish a cascading deletion")
         };
         findings.add(
             FieldPath::new("metadata.name"),
             "",
             problem,
-            "Delete the Applications or move them to another project.",
+            "delete the Applications or move them to another project",
         );
     }
 }

@@ -37,8 +37,8 @@ fn check(app: &App, findings: &mut Findings) {
             findings.add(
                 app.source_path(index).field("path"),
                 &source.path,
-                "Argo CD ignores `path` when `chart` is set.",
-                "Remove `path` if this is a Helm repository, or `chart` if it is a Git repository.",
+                "Argo CD ignores `path` when `chart` is set",
+                "remove `path` if this is a Helm repository, or `chart` if it is a Git repository",
             );
         }
     }

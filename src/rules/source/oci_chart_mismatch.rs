@@ -41,11 +41,11 @@ fn check(app: &App, findings: &mut Findings) {
                 app.source_path(index).field("repoURL"),
                 chart,
                 format!(
-                    "Argo CD fetches {} itself, not the chart {} under it.",
+                    "Argo CD fetches {} itself, not the chart {} under it",
                     quoted(&without_credentials(url)),
                     quoted(chart)
                 ),
-                "Add the chart's name to the URL, or remove `oci://`.",
+                "add the chart's name to the URL, or remove `oci://`",
             );
         }
     }

@@ -48,11 +48,11 @@ fn check(app: &App, findings: &mut Findings) {
                 app.source_path(None).field(file.list).index(file.index),
                 first,
                 format!(
-                    "Under `source`, {} expands to nothing, so the file is looked for in the chart's \
-                     own source.",
+                    "under `source`, {} expands to nothing, so the file is looked for in the chart's \
+                     own source",
                     quoted(first)
                 ),
-                "Use `sources`, with a second entry that declares this `ref`.",
+                "use `sources`, with a second entry that declares this `ref`",
             );
         }
     }

@@ -55,23 +55,23 @@ fn check(app: &App, findings: &mut Findings) {
             let (fault, fix, doubtful) = match declared.get(name) {
                 None if !may_be_incomplete => (
                     "is not the `ref` of any source",
-                    "Give the Git source that holds the file that `ref`, or correct the name.",
+                    "give the Git source that holds the file that `ref`, or correct the name",
                     false,
                 ),
                 Some(target) if !target.chart.is_empty() && !app.is_templated(&target.chart) => (
                     "names a chart, not a Git source",
-                    "Put the file in a Git repository and give that source the `ref`.",
+                    "put the file in a Git repository and give that source the `ref`",
                     false,
                 ),
                 Some(_) if app.spec.sources.len() == 1 && !app.partial && !reads_lone_refs => (
                     "is the only source, whose `ref` is not read before 3.5",
-                    "Write the path relative to the chart.",
+                    "write the path relative to the chart",
                     true,
                 ),
                 _ => continue,
             };
             let path = app.source_path(index).field(file.list).index(file.index);
-            let problem = format!("{} {fault}, so Argo CD cannot render the Application.", quoted(first));
+            let problem = format!("{} {fault}, so Argo CD cannot render the Application", quoted(first));
             findings.add(path, first, problem, fix).doubtful_if(doubtful || app.is_amended());
         }
     }
@@ -89,8 +89,8 @@ fn check_declarations<'a>(app: &App<'a>, findings: &mut Findings) -> HashMap<&'a
                 .add(
                     app.source_path(index).field("ref"),
                     format!("ref {name}"),
-                    format!("The ref {} {fault}, so Argo CD cannot render the Application.", quoted(name)),
-                    "Give each source its own `ref`, of letters, digits, `_` and `-`, with no `$`.",
+                    format!("the ref {} {fault}, so Argo CD cannot render the Application", quoted(name)),
+                    "give each source its own `ref`, of letters, digits, `_` and `-`, with no `$`",
                 )
                 .doubtful_if(app.is_amended() || app.spec.sources.len() == 1);
         }

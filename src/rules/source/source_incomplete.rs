@@ -35,21 +35,21 @@ fn check(app: &App, findings: &mut Findings) {
         return;
     }
     if app.spec.active_sources().next().is_none() {
-        let problem = "There is no source, so Argo CD refuses the Application.";
-        findings.add(app.path("spec"), "source", problem, "Add `source` or `sources`.");
+        let problem = "there is no source, so Argo CD refuses the Application";
+        findings.add(app.path("spec"), "source", problem, "add `source` or `sources`");
     }
     for (index, source) in app.spec.active_sources() {
         let only_a_ref = index.is_some() && !source.reference.is_empty();
         let (missing, fix) = if source.repo_url.is_empty() {
-            ("`repoURL`", "Set it to the repository's URL.")
+            ("`repoURL`", "set it to the repository's URL")
         } else if !source.renders() && !only_a_ref {
-            ("`path` or `chart`", "Set one of them; the root of a repository is `path: .`.")
+            ("`path` or `chart`", "set one of them; the root of a repository is `path: .`")
         } else if !source.chart.is_empty() && source.target_revision.is_empty() {
-            ("`targetRevision` for its chart", "Set it to the chart's version.")
+            ("`targetRevision` for its chart", "set it to the chart's version")
         } else {
             continue;
         };
-        let problem = format!("The source has no {missing}, so Argo CD refuses the Application.");
+        let problem = format!("the source has no {missing}, so Argo CD refuses the Application");
         findings.add_counted(app.source_path(index), missing, false, problem, fix);
     }
 }

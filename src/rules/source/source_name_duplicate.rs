@@ -40,10 +40,10 @@ fn check(app: &App, findings: &mut Findings) {
                 app.source_path(index).field("name"),
                 name,
                 format!(
-                    "Two sources are named {}, so edits from Argo CD's UI and CLI are refused.",
+                    "two sources are named {}, so edits from Argo CD's UI and CLI are refused",
                     quoted(name)
                 ),
-                "Rename one of them.",
+                "rename one of them",
             );
         }
     }

@@ -38,11 +38,11 @@ fn check(app: &App, findings: &mut Findings) {
                     app.source_path(index).field("path"),
                     path,
                     format!(
-                        "{} is absolute or leaves the repository, so Argo CD cannot render it.",
+                        "{} is absolute or leaves the repository, so Argo CD cannot render it",
                         quoted(path)
                     ),
-                    "Write it relative to the repository's root, with no leading `/`; the root itself \
-                         is `.`.",
+                    "write it relative to the repository's root, with no leading `/`; the root itself \
+                         is `.`",
                 )
                 .doubtful_if(app.is_amended());
         }

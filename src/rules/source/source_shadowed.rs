@@ -37,13 +37,13 @@ fn check(app: &App, findings: &mut Findings) {
     if app.spec.source_hydrator.is_some() {
         for (field, is_set) in [("source", single.is_some()), ("sources", !app.spec.sources.is_empty())] {
             if is_set {
-                let problem = format!("Argo CD ignores `{field}` while `sourceHydrator` is set.");
+                let problem = format!("Argo CD ignores `{field}` while `sourceHydrator` is set");
                 findings
                     .add(
                         app.path("spec").field(field),
                         format!("hydrator {field}"),
                         problem,
-                        "Remove one of the two.",
+                        "remove one of the two",
                     )
                     .doubtful_if(true);
             }
@@ -54,8 +54,8 @@ fn check(app: &App, findings: &mut Findings) {
                 app.path("spec.source"),
                 "source",
                 "Argo CD ignores `source` while `sources` is set: it is not deployed, and edits \
-                     to it do nothing.",
-                "Move it into `sources`, or remove it.",
+                     to it do nothing",
+                "move it into `sources`, or remove it",
             )
             .doubtful_if(app.is_amended() || app.spec.sources.contains(single));
     }

@@ -51,10 +51,10 @@ fn check(app: &App, findings: &mut Findings) {
             "tools",
             !certain || app.is_amended(),
             format!(
-                "The source has {}, and Argo CD cannot render it with more than one.",
+                "the source has {}, and Argo CD cannot render it with more than one",
                 names.join(" and ")
             ),
-            "Remove the blocks that do not apply, even if they are empty.",
+            "remove the blocks that do not apply, even if they are empty",
         );
     }
 }

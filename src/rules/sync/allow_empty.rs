@@ -34,8 +34,8 @@ fn check(app: &App, findings: &mut Findings) {
         findings.add(
             app.path("spec.syncPolicy.automated.allowEmpty"),
             "",
-            "If the source ever renders nothing, automated pruning deletes every resource.",
-            "Remove `allowEmpty`, unless the Application is meant to become empty.",
+            "if the source ever renders nothing, automated pruning deletes every resource",
+            "remove `allowEmpty`, unless the Application is meant to become empty",
         );
     }
 }

@@ -31,6 +31,6 @@ fn check(app: &App, findings: &mut Findings) {
     if !app.partial && app.spec.automated().is_some_and(|automated| automated.allow_empty && !automated.prune)
     {
         let path = app.path("spec.syncPolicy.automated.allowEmpty");
-        findings.add(path, "", "`allowEmpty` does nothing without `prune: true`.", "Remove it.");
+        findings.add(path, "", "`allowEmpty` does nothing without `prune: true`", "remove it");
     }
 }

@@ -44,12 +44,12 @@ fn check(app: &App, findings: &mut Findings) {
     for word in app.metadata.annotation_list(COMPARE_OPTIONS_ANNOTATION).filter(|word| !KNOWN.contains(word))
     {
         let fix = match closest(word, KNOWN) {
-            Some(meant) => format!("Write exactly `{meant}`."),
-            None => "Use `ServerSideDiff=true`, `IncludeMutationWebhook=true` or `IgnoreExtraneous`, \
-                 separated by commas."
+            Some(meant) => format!("write exactly `{meant}`"),
+            None => "use `ServerSideDiff=true`, `IncludeMutationWebhook=true` or `IgnoreExtraneous`, \
+                 separated by commas"
                 .to_owned(),
         };
         let path = app.path("metadata.annotations").key(COMPARE_OPTIONS_ANNOTATION);
-        findings.add(path, word, format!("Argo CD ignores the compare option {}.", quoted(word)), fix);
+        findings.add(path, word, format!("Argo CD ignores the compare option {}", quoted(word)), fix);
     }
 }

@@ -40,8 +40,8 @@ fn check(app: &App, findings: &mut Findings) {
         findings.add(
             path,
             "",
-            "`CreateNamespace=true` creates nothing, because the destination has no namespace.",
-            "Set `spec.destination.namespace`, or remove the option.",
+            "`CreateNamespace=true` creates nothing, because the destination has no namespace",
+            "set `spec.destination.namespace`, or remove the option",
         );
     }
 }

@@ -41,8 +41,8 @@ fn check(app: &App, findings: &mut Findings) {
         findings.add(
             app.path("spec.syncPolicy.managedNamespaceMetadata"),
             "",
-            "These labels and annotations never reach the namespace.",
-            "Add `CreateNamespace=true` to `syncOptions`.",
+            "these labels and annotations never reach the namespace",
+            "add `CreateNamespace=true` to `syncOptions`",
         );
     }
 }

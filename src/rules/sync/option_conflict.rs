@@ -37,8 +37,8 @@ fn check(app: &App, findings: &mut Findings) {
             Some((_, first)) if *first == value => {}
             Some((_, first)) => {
                 let problem =
-                    format!("`{key}` is both `{first}` and `{value}`, and Argo CD ignores one of them.");
-                findings.add(option.path(app), key, problem, "Remove the one that you do not want.");
+                    format!("`{key}` is both `{first}` and `{value}`, and Argo CD ignores one of them");
+                findings.add(option.path(app), key, problem, "remove the one that you do not want");
             }
         }
     }

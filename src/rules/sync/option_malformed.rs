@@ -33,13 +33,12 @@ fn check(app: &App, findings: &mut Findings) {
         let fix = match option.reading {
             Reading::Misspelt { key, values } => {
                 let spellings: Vec<String> = values.iter().map(|value| format!("`{key}={value}`")).collect();
-                format!("Write exactly {}.", spellings.join(" or "))
+                format!("write exactly {}", spellings.join(" or "))
             }
-            Reading::Several => "Put each option in a list item of its own, with no comma.".to_owned(),
+            Reading::Several => "put each option in a list item of its own, with no comma".to_owned(),
             _ => continue,
         };
-        let problem =
-            format!("Argo CD compares sync options exactly, so it ignores {}.", quoted(option.text));
+        let problem = format!("Argo CD compares sync options exactly, so it ignores {}", quoted(option.text));
         findings.add(option.path(app), option.text, problem, fix);
     }
 }

@@ -37,12 +37,12 @@ fn check(app: &App, findings: &mut Findings) {
         let fix = match option.reading {
             Reading::Misplaced { fix } => fix,
             Reading::Exact { key: "Prune", value: "true" } if !may_prune => {
-                "To prune, set `spec.syncPolicy.automated.prune: true`, or ask for it with each \
-                     manual sync."
+                "to prune, set `spec.syncPolicy.automated.prune: true`, or ask for it with each \
+                     manual sync"
             }
             _ => continue,
         };
-        let problem = format!("{} does nothing in an Application's `syncOptions`.", quoted(option.text));
+        let problem = format!("{} does nothing in an Application's `syncOptions`", quoted(option.text));
         findings.add(option.path(app), option.text, problem, fix);
     }
 }

@@ -44,10 +44,10 @@ fn check(app: &App, findings: &mut Findings) {
             findings.add(
                 option.path(app),
                 option.text,
-                format!("Argo CD {version} ignores {} on an Application.", quoted(option.text)),
+                format!("Argo CD {version} ignores {} on an Application", quoted(option.text)),
                 format!(
-                    "Put it in each resource's `argocd.argoproj.io/sync-options` annotation, or \
-                     upgrade to {since}."
+                    "put it in each resource's `argocd.argoproj.io/sync-options` annotation, or \
+                     upgrade to {since}"
                 ),
             );
         }

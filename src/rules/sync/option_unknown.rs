@@ -31,12 +31,12 @@ spec:
 fn check(app: &App, findings: &mut Findings) {
     for option in options(app).filter(|option| option.reading == Reading::Unknown) {
         let problem =
-            format!("{} is not a known sync option, and Argo CD ignores those.", quoted(option.text));
+            format!("{} is not a known sync option, and Argo CD ignores those", quoted(option.text));
         findings.add(
             option.path(app),
             option.text,
             problem,
-            "Remove it, unless your Argo CD release documents it.",
+            "remove it, unless your Argo CD release documents it",
         );
     }
 }

@@ -45,20 +45,20 @@ fn check(app: &App, findings: &mut Findings) {
         let (exposed, fix) = match guard {
             Guard::Preserve => (
                 cascades,
-                "Remove it. Set `spec.syncPolicy.preserveResourcesOnDeletion: true` on the \
-                     ApplicationSet, and give the Application no resources finalizer."
+                "remove it. Set `spec.syncPolicy.preserveResourcesOnDeletion: true` on the \
+                     ApplicationSet, and give the Application no resources finalizer"
                     .to_owned(),
             ),
             Guard::Option { key, value } => {
                 let exposed = if key == "Prune" { prunes } else { cascades };
                 (
                     exposed,
-                    format!("Write exactly `{key}={value}`, as an item of its own (Argo CD 3.4 or later)."),
+                    format!("write exactly `{key}={value}`, as an item of its own (Argo CD 3.4 or later)"),
                 )
             }
         };
         let problem = format!(
-            "Argo CD ignores {}, so it will not stop resources from being deleted.",
+            "Argo CD ignores {}, so it will not stop resources from being deleted",
             quoted(option.text)
         );
         findings.add(option.path(app), option.text, problem, fix).doubtful_if(!exposed || app.is_amended());

@@ -24,17 +24,17 @@ const KNOWN: [(&str, &[&str]); 13] = [
 ];
 
 const PRESERVE: &str = "preserveResourcesOnDeletion";
-const TO_COMPARE_OPTIONS: &str = "Move it to the annotation `argocd.argoproj.io/compare-options`.";
+const TO_COMPARE_OPTIONS: &str = "move it to the annotation `argocd.argoproj.io/compare-options`";
 
 /// Settings that are read elsewhere, with the fix.
 const MISPLACED: [(&str, &str); 7] = [
-    ("Force", "Put it in the `argocd.argoproj.io/sync-options` annotation of the resources that need it."),
+    ("Force", "put it in the `argocd.argoproj.io/sync-options` annotation of the resources that need it"),
     ("ServerSideDiff", TO_COMPARE_OPTIONS),
     ("IncludeMutationWebhook", TO_COMPARE_OPTIONS),
-    ("IgnoreExtraneous", "Put it in the `argocd.argoproj.io/compare-options` annotation of the resources."),
-    ("selfHeal", "Set `spec.syncPolicy.automated.selfHeal` instead."),
-    ("allowEmpty", "Set `spec.syncPolicy.automated.allowEmpty` instead."),
-    (PRESERVE, "Set it in the ApplicationSet's own `spec.syncPolicy` instead."),
+    ("IgnoreExtraneous", "put it in the `argocd.argoproj.io/compare-options` annotation of the resources"),
+    ("selfHeal", "set `spec.syncPolicy.automated.selfHeal` instead"),
+    ("allowEmpty", "set `spec.syncPolicy.automated.allowEmpty` instead"),
+    (PRESERVE, "set it in the ApplicationSet's own `spec.syncPolicy` instead"),
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -35,9 +35,9 @@ fn check(app: &App, findings: &mut Findings) {
             path,
             REPLACE,
             "`Replace=true` makes each sync erase the fields that other controllers wrote, on \
-                 every resource.",
-            "Use `ServerSideApply=true`, or annotate only the resources that need it with \
-                 `argocd.argoproj.io/sync-options: Replace=true`.",
+                 every resource",
+            "use `ServerSideApply=true`, or annotate only the resources that need it with \
+                 `argocd.argoproj.io/sync-options: Replace=true`",
         );
     }
 }

@@ -36,8 +36,8 @@ fn check(app: &App, findings: &mut Findings) {
         findings.add(
             path,
             REPLACE,
-            "`Replace=true` wins over `ServerSideApply=true`, so nothing is applied server-side.",
-            "Remove one of the two.",
+            "`Replace=true` wins over `ServerSideApply=true`, so nothing is applied server-side",
+            "remove one of the two",
         );
     }
 }

@@ -40,10 +40,10 @@ fn check(app: &App, findings: &mut Findings) {
                 app.path("spec.syncPolicy.retry.backoff").field(field),
                 text,
                 format!(
-                    "Argo CD cannot read {} as a duration, so a failed sync is never retried.",
+                    "Argo CD cannot read {} as a duration, so a failed sync is never retried",
                     quoted(text)
                 ),
-                "Write it like `30s`, `5m` or `24h`.",
+                "write it like `30s`, `5m` or `24h`",
             );
         }
     }

@@ -35,8 +35,8 @@ fn check(app: &App, findings: &mut Findings) {
         findings.add(
             app.path("spec.syncPolicy.retry"),
             "",
-            "A `retry` block without `limit` means no retries at all.",
-            "Add `limit: 5`, or the number that you want.",
+            "a `retry` block without `limit` means no retries at all",
+            "add `limit: 5`, or the number that you want",
         );
     }
 }
