@@ -29,6 +29,7 @@ parts:
         name: cilium-ca
         when: [agent or hubble.relay.enabled or hubble.ui.enabled]
         keys: [ca.crt, ca.key]
+      - {kind: Secret, name: hubble-ca-secret, versions: "<1.14.0", keys: [ca.crt, ca.key]}
       - {kind: Secret, name: hubble-server-certs, when: [agent], keys: &leaf [ca.crt, tls.crt, tls.key]}
       - {kind: Secret, name: hubble-metrics-server-certs, when: [agent, hubble.metrics.tls.enabled], keys: *leaf}
       - {kind: Secret, name: hubble-relay-client-certs, when: [hubble.relay.enabled], keys: *leaf}
@@ -49,6 +50,7 @@ parts:
     keysUnless: *own-ca
     resources:
       - {kind: Secret, name: cilium-ca, keys: [ca.crt, ca.key]}
+      - {kind: Secret, name: clustermesh-apiserver-ca-cert, versions: "<1.15.0", keys: [ca.crt, ca.key]}
       - {kind: Secret, name: clustermesh-apiserver-admin-cert, keys: *leaf}
       - {kind: Secret, name: clustermesh-apiserver-remote-cert, keys: *leaf}
       - {kind: Secret, name: clustermesh-apiserver-server-cert, keys: *leaf}

@@ -4,7 +4,7 @@ remedy: Set app.security.csrfKey.
 chart: kubernetes-dashboard
 repositories: [https://kubernetes.github.io/dashboard]
 anyRepository: true
-versions: ">=7.2.0"
+versions: ">=7.3.0"
 tier: freeze
 defaults:
   app.mode: dashboard

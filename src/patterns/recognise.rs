@@ -1,5 +1,6 @@
 //! Recognises charts by the names in an Application's status, where its spec hides them.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use super::format::{Part, Pattern, Resource};
@@ -32,6 +33,7 @@ impl Catalogue {
             resources.iter().map(|id| &*id.namespace).filter(|namespace| !namespace.is_empty()).collect();
         let mut matches = Vec::new();
         for pattern in self.iter() {
+            let mut found = Vec::new();
             for mut bindings in inventory.installations(&pattern.signature) {
                 let named_so = |word: &String| bindings.values().any(|name| name.contains(word));
                 let in_use = |namespace: &&str| namespaces.is_empty() || namespaces.contains(namespace);
@@ -43,13 +45,24 @@ impl Catalogue {
                 let derived = derived_names(pattern, &bindings);
                 bindings.extend(derived.iter().map(|(placeholder, name)| (*placeholder, name.as_str())));
                 let installation = Installation { pattern, inventory, bindings, looping };
-                matches.extend(installation.to_match());
+                found.extend(installation.to_match());
             }
+            matches.extend(without_repeats(found));
         }
-        // A name can fit a signature in more than one way.
-        matches.dedup();
         matches
     }
+}
+
+/// Names can fit a signature in more than one way. The fullest reading wins.
+fn without_repeats(mut matches: Vec<Match>) -> Vec<Match> {
+    matches.sort_by_key(|found| Reverse(found.targets.len()));
+    let mut claimed = BTreeSet::new();
+    matches.retain(|found| {
+        let before = claimed.len();
+        claimed.extend(found.targets.iter().map(|target| (target.kind.clone(), target.name.clone())));
+        claimed.len() > before
+    });
+    matches
 }
 
 /// The placeholders that the signature left open and that follow from those it bound, if no value renames them.

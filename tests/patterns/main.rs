@@ -1,4 +1,5 @@
 //! The catalogue against what real charts render, and the edge cases of matching, recognising and learning.
+#![allow(clippy::unwrap_used, reason = "a helper fails its test by panicking")]
 
 mod docs;
 mod format;

@@ -76,6 +76,18 @@ fn an_instance_does_not_claim_the_webhook_of_one_whose_name_extends_its_own() {
 }
 
 #[test]
+fn a_neighbour_that_fits_part_of_a_signature_adds_no_match() {
+    let umbrella = [
+        "Secret/kyverno-svc.ns1.svc.kyverno-tls-ca",
+        "Secret/kyverno-cleanup-controller.ns1.svc.kyverno-tls-ca",
+        "ClusterRole/kyverno:admission-controller",
+        "Deployment/kyverno-admission-controller",
+        "Deployment/a-vpa-admission-controller",
+    ];
+    assert_eq!(resources_of(&recognise(&umbrella, &umbrella[..2])), umbrella[..2]);
+}
+
+#[test]
 fn a_namesake_that_does_not_loop_leaves_the_secret_unproven() {
     let mut resources = ids(LINKERD);
     resources.push(id(LINKERD[0], "other"));

@@ -77,7 +77,7 @@ fn attach<'a>(field: &'a Field<'a>, parts: &mut [Part<'a>]) -> bool {
     let copies = |part: &Part<'_>| {
         let copied =
             |source: &&Field<'_>| source.value.len() >= SHORTEST_COPY && field.value.contains(&source.value);
-        part.fields.iter().filter(|source| source.key.is_secret()).any(|source| copied(&source))
+        part.fields.iter().filter(|source| source.key.is_secret()).any(copied)
     };
     let restarts = matches!(field.place, Place::PodAnnotation(_)) && !field.object.is_hook();
     let uses = |part: &Part<'_>| {
