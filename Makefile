@@ -23,6 +23,7 @@ tools: ## Install the pinned Kubernetes, Argo CD and Helm into .tools
 
 generate: manifests ## Regenerate every file that is made from others
 	UPDATE_DOCS=1 cargo test --locked --test cli generated
+	UPDATE_DOCS=1 cargo test --locked --test patterns docs
 	UPDATE_KINDS=1 cargo test --locked --features cluster-tests --test cluster respect::
 
 manifests: tools ## Regenerate deploy/install.yaml from the chart

@@ -95,6 +95,8 @@ prometheusRule:
   enabled: false
   # Alerts when the webhook's own certificate has less left. Keep it under a third of the certificate's lifetime.
   certificateHoursLeft: 24
+  # The same for an Application's frozen certificate. Keep it under the policy's renewal.before.
+  frozenCertificateDaysLeft: 14
   labels: {}
 
 # The name of every resource. If empty, the release's name, with "-syncguard" unless it has that already.

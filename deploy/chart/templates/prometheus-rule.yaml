@@ -35,6 +35,22 @@ spec:
           annotations:
             summary: A webhook configuration's caBundle differs from the CA Secret and has not been repaired.
         {{- end }}
+        - alert: SyncguardFrozenCertificateExpiring
+          expr: >-
+            min by (app_namespace, application) (syncguard_frozen_certificate_expiry_timestamp_seconds{{ $ours }})
+            - time() < {{ .Values.prometheusRule.frozenCertificateDaysLeft }} * 86400
+          for: 1h
+          labels:
+            severity: critical
+          annotations:
+            summary: Ignore rules hold a certificate of this Application that will soon expire. See its Events and `syncguard renew`.
+        - alert: SyncguardSyncLoop
+          expr: max by (app_namespace, application) (syncguard_sync_loops{{ $ours }}) > 0
+          for: 1h
+          labels:
+            severity: warning
+          annotations:
+            summary: Resources of this Application keep going OutOfSync with no change in Git. See its Events.
         - alert: SyncguardPolicyRefused
           expr: syncguard_policy_valid{{ $ours }} == 0
           for: 5m

@@ -102,11 +102,6 @@ impl Lab {
         *self.api_server.lock().unwrap() = Some(process);
     }
 
-    pub fn restart_api_server(&self) {
-        self.stop_api_server();
-        self.start_api_server();
-    }
-
     /// The administrator's.
     pub fn kubeconfig(&self) -> PathBuf {
         self.dir().join("kubeconfig")
