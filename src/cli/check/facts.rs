@@ -9,8 +9,7 @@ use crate::review::Facts;
 use crate::text::quoted;
 
 pub fn gather(inputs: &[Input], namespace: &str, notes: &mut Vec<String>) -> Facts {
-    let mut facts = Facts::default();
-    facts.settings = settings(inputs, notes);
+    let mut facts = Facts { settings: settings(inputs, notes), ..Facts::default() };
     let mut specs = BTreeMap::new();
     let (mut uncertain, mut elsewhere) = (BTreeSet::new(), BTreeSet::new());
     for input in inputs {
