@@ -25,7 +25,8 @@ pub use tree::{Content, Node};
 /// One YAML document, typed as kubectl and Helm type it. Empty text is null, and documents after the first
 /// are not read. The error never repeats the text, which may be secret.
 pub fn parse_value(text: &str) -> Result<Value, SyntaxError> {
-    Ok(parse(text)?.value())
+    // A tenant's Helm values come through here, and a tree can take 300 times the memory of its text.
+    Ok(parser::parse_within(text, crate::argo::bulk::MOST_PARTS)?.value())
 }
 
 #[cfg(test)]
@@ -72,7 +73,11 @@ mod tests {
                 format!("{text}a{n}: &a{n} [{}]\n", format!("*a{},", n - 1).repeat(width))
             })
         };
-        assert!(parse_value(&levels(9, 12)).unwrap_err().message.contains("aliases"));
+        assert!(parse(&levels(9, 12)).unwrap_err().message.contains("aliases"));
+        assert!(parse_value(&levels(10, 6)).unwrap_err().message.contains("too many"));
+        assert!(
+            parse_value(&format!("[{}]", "a: ,".repeat(40_000))).unwrap_err().message.contains("too many")
+        );
         assert!(parse_value(&levels(1, 300)).unwrap_err().message.contains("nested"));
         assert!(parse_value(&"[".repeat(100_000)).is_err());
         assert!(parse_value("&a [*a]").is_err());

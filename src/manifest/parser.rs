@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use serde_saphyr::granit_parser::{Event, Marker, Options, Parser, ScalarStyle, StructureStyle};
 
-use super::{Content, Node};
+use super::tree::{Content, NODE_WEIGHT, Node};
 
 /// Deeper than any real manifest, and shallow enough for a thread's stack.
 const MAX_DEPTH: usize = 128;
@@ -37,6 +37,12 @@ struct Open<'a> {
 
 /// The first document in `source`.
 pub fn parse(source: &str) -> Result<Rc<Node<'_>>, SyntaxError> {
+    parse_within(source, usize::MAX)
+}
+
+/// The same, for a document of at most `max_nodes` keys and values, counting those that aliases repeat.
+pub(super) fn parse_within(source: &str, max_nodes: usize) -> Result<Rc<Node<'_>>, SyntaxError> {
+    let mut nodes = 0;
     let mut options = Options::default();
     options.block_scalar_eof_without_line_feed = true;
     let max_weight = ALIAS_ALLOWANCE + 20 * source.len();
@@ -96,6 +102,10 @@ pub fn parse(source: &str) -> Result<Rc<Node<'_>>, SyntaxError> {
         };
         last_end = bytes.end;
         let node = Rc::new(Node::new(bytes, content));
+        nodes += 1;
+        if nodes + aliased_weight / NODE_WEIGHT > max_nodes {
+            return Err(refuse("the document has too many entries"));
+        }
         if node.depth > MAX_DEPTH {
             return Err(refuse("the document is nested too deeply"));
         }

@@ -11,7 +11,7 @@ use super::scalar;
 use crate::rules::{FieldPath, Segment};
 
 /// What a node weighs apart from its text.
-const NODE_WEIGHT: usize = 8;
+pub(super) const NODE_WEIGHT: usize = 8;
 
 #[derive(Debug)]
 pub struct Node<'a> {
