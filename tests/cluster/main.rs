@@ -3,12 +3,14 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 mod admission;
+mod charts;
 mod fleet;
 mod harm;
 mod install;
 mod lab;
 mod learn;
 mod loops;
+mod observed;
 mod parents;
 mod policy;
 mod renewal;

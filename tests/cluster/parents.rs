@@ -1,1 +1,153 @@
 //! Parents and ApplicationSets see no drift.
+
+use serde_json::{Value, json};
+
+use crate::charts::{RESPECT, container_args, record, rule_count, vpa_rules_by_hand};
+use crate::lab::{ARGOCD, App, ArgoCd, Lab, MUTATOR, items, wait_until};
+
+fn level(app: App, level: &str) -> App {
+    app.values(json!({"admissionController": {"extraArgs": {"v": level}}}))
+}
+
+/// A parent of the manifests in the Git folder of its own name.
+fn parent(lab: &Lab, name: &str, options: &[&str]) -> App {
+    lab.app(name).namespace(ARGOCD).sync_options(options)
+}
+
+fn commit_child(lab: &Lab, parent: &str, child: &Value) {
+    lab.commit_object(&format!("{parent}/{}.yaml", child["metadata"]["name"].as_str().unwrap()), child);
+}
+
+fn deploy(lab: &Lab, parent: &str) {
+    lab.refresh(parent);
+    lab.sync_well(parent);
+    lab.assert_stays_synced(parent);
+}
+
+#[test]
+fn children_are_fixed_or_advised_and_their_parents_stay_synced() {
+    let lab = Lab::with_argocd();
+    lab.publish_looping_charts();
+    commit_child(&lab, "naive", &lab.vpa("appended").sync_options(&["PruneLast=true"]));
+    lab.put(&parent(&lab, "naive", &[]));
+    deploy(&lab, "naive");
+    let append = json!([{"op": "add", "path": "/spec/syncPolicy/syncOptions/-", "value": RESPECT}]);
+    lab.patch("applications", ARGOCD, "appended", &append);
+    assert_eq!(lab.rendered_again("naive"), "OutOfSync", "appending to a list from Git is drift");
+    lab.delete("applications", ARGOCD, "naive");
+    lab.delete("applications", ARGOCD, "appended");
+
+    let syncguard = lab.install(lab.knowing_mirrors());
+    for (name, options) in [("client", &[][..]), ("server", &["ServerSideApply=true"]), ("replace", &["Replace=true"])] {
+        children_of(&lab, name, options);
+    }
+    let audited = syncguard.wait_for_record("the child's creation", |record| record["name"] == "client-options");
+    assert_eq!(audited["parent"]["name"], "client");
+    a_parent_with_server_side_diff_lets_us_append(&lab);
+}
+
+fn children_of(lab: &Lab, name: &str, options: &[&str]) {
+    let [with_options, with_rules] = ["options", "rules"].map(|declares| format!("{name}-{declares}"));
+    let own_rule = json!([{"kind": "ConfigMap", "jsonPointers": ["/data/stamp"]}]);
+    let declares_options = || lab.vpa(&with_options).sync_options(&["PruneLast=true"]);
+    commit_child(lab, name, &declares_options());
+    commit_child(lab, name, &lab.vpa(&with_rules).ignore(own_rule.clone()));
+    lab.put(&parent(lab, name, options));
+    deploy(lab, name);
+
+    let fixed = lab.get_app(&with_options);
+    assert_eq!((rule_count(&fixed), &record(&fixed)["respect"]), (2, &json!("syncs")), "{name}");
+    assert_eq!(fixed["spec"]["syncPolicy"]["syncOptions"], json!(["PruneLast=true"]));
+    lab.sync_well(&with_options);
+    let secret = lab.vpa_secret(&with_options);
+    assert_eq!(lab.rendered_again(&with_options), "Synced");
+
+    assert_eq!(lab.get_app(&with_rules)["spec"]["ignoreDifferences"], own_rule);
+    let advice = lab.wait_for_event(&with_rules, "Finding", "parent OutOfSync");
+    let yaml = &advice[advice.find("[{").unwrap()..advice.rfind("}]").unwrap() + 2];
+    let pasted = json!([items(&own_rule), items(&serde_json::from_str(yaml).unwrap())].concat());
+
+    // Later edits in Git land, a removal included.
+    commit_child(lab, name, &level(declares_options(), "7").sync_options(&["Validate=false"]));
+    commit_child(lab, name, &lab.vpa(&with_rules).ignore(pasted.clone()));
+    deploy(lab, name);
+    assert_eq!(lab.get_app(&with_options)["spec"]["syncPolicy"]["syncOptions"], json!(["Validate=false"]));
+    lab.sync_well(&with_options);
+    assert!(container_args(&lab.vpa_deployment(&with_options)).contains("v=7"));
+    assert_eq!(lab.vpa_secret(&with_options), secret, "{name}");
+    assert_eq!(lab.get_app(&with_rules)["spec"]["ignoreDifferences"], pasted);
+    lab.sync_well(&with_rules);
+    assert_eq!(lab.rendered_again(&with_rules), "Synced");
+}
+
+fn a_parent_with_server_side_diff_lets_us_append(lab: &Lab) {
+    let half = json!([vpa_rules_by_hand("diffed-child")[1]]);
+    let child = || lab.vpa("diffed-child").ignore(half.clone()).sync_options(&["PruneLast=true"]);
+    commit_child(lab, "diffed", &child());
+    lab.put(&parent(lab, "diffed", &["ServerSideApply=true"]).annotation("argocd.argoproj.io/compare-options", "ServerSideDiff=true"));
+    deploy(lab, "diffed");
+    let stored = lab.get_app("diffed-child");
+    assert_eq!((rule_count(&stored), &record(&stored)["respect"]), (2, &json!("spec")));
+
+    // Its dry run is allowed, so it compares; the real write is denied.
+    let freezing = json!([{"group": "example.com", "kind": "Widget", "jqPathExpressions": [".spec.parts[].colour"]}]);
+    commit_child(lab, "diffed", &child().ignore(freezing).sync_options(&[RESPECT]));
+    assert_eq!(lab.rendered_again("diffed"), "OutOfSync");
+    let state = lab.sync("diffed");
+    assert!(state["phase"] == "Failed" && state["message"].to_string().contains("respect-freezes-list"), "{state}");
+    lab.wait_for_event("diffed-child", "Denied", "respect-freezes-list");
+}
+
+fn set(lab: &Lab, name: &str, generation: &str, more: Value) -> Value {
+    let mut spec = json!({
+        "generators": [{"list": {"elements": [{"stage": "one"}]}}],
+        "template": {
+            "metadata": {"name": format!("{name}-{{{{stage}}}}"), "labels": {"stage": "{{stage}}", "generation": generation}},
+            "spec": lab.vpa(name).sync_options(&["PruneLast=true"])["spec"],
+        },
+    });
+    json_patch::merge(&mut spec, &more);
+    json!({"apiVersion": "argoproj.io/v1alpha1", "kind": "ApplicationSet", "metadata": {"name": name, "namespace": ARGOCD}, "spec": spec})
+}
+
+#[test]
+fn generated_applications_are_fixed_come_to_rest_and_are_repaired() {
+    let lab = Lab::start();
+    lab.start_argocd(ArgoCd { appsets: true, ..ArgoCd::default() });
+    lab.publish_looping_charts();
+    let syncguard = lab.install(lab.knowing_mirrors());
+    let step = json!({"matchExpressions": [{"key": "stage", "operator": "In", "values": ["one"]}]});
+    let rolling = json!({"strategy": {"type": "RollingSync", "rollingSync": {"steps": [step]}}});
+    lab.put(&set(&lab, "plain", "1", json!({})));
+    assert!(lab.apply(&set(&lab, "rolling", "1", rolling)).contains("chart-loops"));
+
+    assert_eq!(lab.wait_patched("plain-one")["respect"], "spec");
+    lab.sync_well("plain-one");
+    lab.assert_stays_synced("plain-one");
+    // Each pass of the set undoes our change and reaches the mutator. Once at rest, no pass stores anything.
+    let version = || lab.get_app("plain-one")["metadata"]["resourceVersion"].take();
+    let (mut passes, mut idle_passes) = (0, 0);
+    while idle_passes < 3 {
+        passes += 1;
+        assert!(passes < 12, "the Application never came to rest");
+        let (before, calls) = (version(), lab.webhook_calls(MUTATOR));
+        let refresh = json!({"metadata": {"annotations": {"argocd.argoproj.io/application-set-refresh": "true"}}});
+        lab.patch("applicationsets", ARGOCD, "plain", &refresh);
+        wait_until("a pass of the set", || {
+            let annotations = lab.get("applicationsets", ARGOCD, "plain")["metadata"]["annotations"].to_string();
+            lab.webhook_calls(MUTATOR) > calls && !annotations.contains("application-set-refresh")
+        });
+        idle_passes = if version() == before { idle_passes + 1 } else { 0 };
+    }
+
+    lab.wait_for_event("rolling-one", "Finding", "RollingSync");
+    let untouched = lab.get_app("rolling-one");
+    assert_eq!((record(&untouched), rule_count(&untouched)), (Value::Null, 0));
+
+    syncguard.kill_all();
+    lab.put(&set(&lab, "plain", "2", json!({})));
+    lab.wait_for_app("plain-one", "the set to strip our rules", |app| record(app).is_null() && rule_count(app) == 0);
+    syncguard.add_replica();
+    lab.wait_patched("plain-one");
+    lab.assert_stays_synced("plain-one");
+}

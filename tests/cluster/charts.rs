@@ -1,0 +1,133 @@
+//! The looping charts in `tests/fixtures/charts`, and the questions that tests ask about them.
+
+use serde_json::{Value, json};
+
+use crate::lab::{ARGOCD, App, Lab, Outcome, fixture_chart, items, run, tools, wait_for};
+
+pub const RESPECT: &str = "RespectIgnoreDifferences=true";
+pub const RECORD: &str = "syncguard.dev/added";
+pub const LINKERD: &str = "linkerd-control-plane";
+pub const VPA: &str = "vertical-pod-autoscaler";
+/// The real chart is 11.1.1 and the real Linkerd 1.16.11.
+const VERSIONS: [(&str, &str); 2] = [(LINKERD, "1.16.11"), (VPA, "11.1.1")];
+
+impl Lab {
+    pub fn publish_looping_charts(&self) {
+        for (chart, version) in VERSIONS {
+            self.publish_chart(&fixture_chart(chart), version);
+        }
+    }
+
+    /// Chart values for a syncguard that takes the lab's repository for those charts' publishers'.
+    pub fn knowing_mirrors(&self) -> Value {
+        let publishers = ["https://cowboysysop.github.io/charts", "https://charts.bitnami.com/bitnami", "https://aws.github.io/eks-charts"];
+        json!({"replicas": 1, "config": {"mirrors": publishers.map(|of| json!({"url": self.chart_repo_url(), "of": of}))}})
+    }
+
+    pub fn linkerd(&self) -> App {
+        self.create_namespace("linkerd");
+        self.chart_app("linkerd", LINKERD, VERSIONS[0].1).namespace("linkerd")
+    }
+
+    /// Its resources are named after it, so a lab can hold many.
+    pub fn vpa(&self, name: &str) -> App {
+        self.chart_app(name, VPA, VERSIONS[1].1)
+    }
+
+    pub fn vpa_secret(&self, release: &str) -> Value {
+        self.get("secrets", "default", &format!("{}-tls", vpa_deployment_name(release)))["data"].take()
+    }
+
+    pub fn vpa_deployment(&self, release: &str) -> Value {
+        self.get("deployments", "default", &vpa_deployment_name(release))
+    }
+
+    /// The three certificates, once it is checked that every webhook entry trusts its own.
+    #[track_caller]
+    pub fn linkerd_certificates(&self) -> [Value; 3] {
+        [("proxy-injector", "mutating"), ("sp-validator", "validating"), ("policy-validator", "validating")].map(|(name, kind)| {
+            self.trusted_certificate("linkerd", &format!("linkerd-{name}-k8s-tls"), kind, &format!("linkerd-{name}-webhook-config"))
+        })
+    }
+
+    #[track_caller]
+    pub fn trusted_certificate(&self, namespace: &str, secret: &str, kind: &str, configuration: &str) -> Value {
+        let certificate = self.get("secrets", namespace, secret)["data"]["tls.crt"].take();
+        let entries = self.get(&format!("{kind}webhookconfigurations"), "", configuration)["webhooks"].take();
+        assert!(certificate.is_string() && !items(&entries).is_empty(), "{secret} is not deployed");
+        for entry in items(&entries) {
+            assert_eq!(entry["clientConfig"]["caBundle"], certificate, "{} does not trust {secret}", entry["name"]);
+        }
+        certificate
+    }
+
+    #[track_caller]
+    pub fn sync_well(&self, name: &str) {
+        let state = self.sync(name);
+        assert_eq!(state["phase"], "Succeeded", "{name}: {}", state["message"]);
+    }
+
+    /// The sync status after a fresh render.
+    #[track_caller]
+    pub fn rendered_again(&self, name: &str) -> String {
+        self.refresh(name)["sync"]["status"].as_str().unwrap().to_owned()
+    }
+
+    #[track_caller]
+    pub fn assert_stays_synced(&self, name: &str) {
+        for _ in 0..3 {
+            assert_eq!(self.rendered_again(name), "Synced", "{name}: {}", self.get_app(name)["status"]["resources"]);
+        }
+    }
+
+    /// Returns the record.
+    #[track_caller]
+    pub fn wait_patched(&self, name: &str) -> Value {
+        record(&self.wait_for_app(name, "a pattern", |app| record(app)["patterns"].is_array()))
+    }
+
+    /// Returns its message.
+    #[track_caller]
+    pub fn wait_for_event(&self, name: &str, reason: &str, words: &str) -> String {
+        wait_for(&format!("{name}: a {reason} Event with {words:?}"), || {
+            self.event_messages(name, reason).into_iter().find(|message| message.contains(words))
+        })
+    }
+
+    pub fn event_messages(&self, name: &str, reason: &str) -> Vec<String> {
+        let events = self.events(ARGOCD, name).into_iter().filter(|event| event["reason"] == reason);
+        events.map(|event| event["message"].as_str().unwrap().to_owned()).collect()
+    }
+
+    /// Runs a subcommand as the administrator.
+    pub fn cli(&self, args: &[&str]) -> Outcome {
+        run(self.sandbox().command(tools::syncguard()).args(args).env("KUBECONFIG", self.kubeconfig()), "")
+    }
+}
+
+pub fn vpa_deployment_name(release: &str) -> String {
+    format!("{release}-{VPA}-admission-controller")
+}
+
+/// The rules that people write for the VPA.
+pub fn vpa_rules_by_hand(release: &str) -> Value {
+    let name = vpa_deployment_name(release);
+    json!([
+        {"group": "", "kind": "Secret", "name": format!("{name}-tls"), "jsonPointers": ["/data"]},
+        {"group": "apps", "kind": "Deployment", "name": name,
+         "jsonPointers": ["/spec/template/metadata/annotations/checksum~1tls-secret"]},
+    ])
+}
+
+/// Null if there is none.
+pub fn record(app: &Value) -> Value {
+    app["metadata"]["annotations"][RECORD].as_str().map_or(Value::Null, |text| serde_json::from_str(text).unwrap())
+}
+
+pub fn rule_count(app: &Value) -> usize {
+    items(&app["spec"]["ignoreDifferences"]).len()
+}
+
+pub fn container_args(deployment: &Value) -> String {
+    deployment["spec"]["template"]["spec"]["containers"][0]["args"].to_string()
+}
