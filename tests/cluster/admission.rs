@@ -8,7 +8,8 @@ use crate::lab::{ARGOCD, App, Lab, MUTATOR, Syncguard, VALIDATOR, items, wait_un
 const CONFIG_MAP: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: shop}\n";
 
 fn freezing(app: App, path: &str) -> App {
-    app.sync_options(&[RESPECT]).ignore(json!([{"group": "example.com", "kind": "Widget", "jqPathExpressions": [path]}]))
+    app.sync_options(&[RESPECT])
+        .ignore(json!([{"group": "example.com", "kind": "Widget", "jqPathExpressions": [path]}]))
 }
 
 #[test]
@@ -19,7 +20,7 @@ fn only_new_faults_are_denied_and_only_spec_changes_are_seen() {
     let old = |path| freezing(lab.app("shop").cascading(), path);
     lab.apply(&old(".spec.parts[].colour"));
     // One object that cannot be read must not keep the caches from filling.
-    lab.put(&too_deep(&lab, "deep"));
+    assert!(lab.api().create(&too_deep(&lab, "deep")).is_success());
     let mut values = lab.knowing_mirrors();
     values["failurePolicy"] = json!("Fail");
     let syncguard = lab.install(values);
@@ -39,11 +40,21 @@ fn only_new_faults_are_denied_and_only_spec_changes_are_seen() {
 
     let uid = lab.get_app("shop")["metadata"]["uid"].take();
     let denied = lab.try_apply(&old(".spec.bolts[].size"), &["--force"]).stderr;
-    for words in ["Forbidden", "respect-freezes-list", "spec.ignoreDifferences[0].jqPathExpressions[0]", "dropped", "Fix:"] {
+    for words in [
+        "Forbidden",
+        "respect-freezes-list",
+        "spec.ignoreDifferences[0].jqPathExpressions[0]",
+        "dropped",
+        "Fix:",
+    ] {
         assert!(denied.contains(words), "{words}: {denied}");
     }
     let after = lab.get_app("shop")["metadata"].take();
-    assert_eq!((&after["uid"], &after["deletionTimestamp"]), (&uid, &Value::Null), "--force must not delete it");
+    assert_eq!(
+        (&after["uid"], &after["deletionTimestamp"]),
+        (&uid, &Value::Null),
+        "--force must not delete it"
+    );
     assert_eq!(lab.event_messages("shop", "Finding").len(), 1, "a finding is reported once");
 
     lab.delete("applications", ARGOCD, "shop");
@@ -73,13 +84,20 @@ fn sync_requests_of_patched_apps_reach_only_the_mutator(lab: &Lab) {
 
 fn the_record_cannot_be_forged(lab: &Lab) {
     let own = json!({"kind": "ConfigMap", "jsonPointers": ["/data/stamp"]});
-    let forged = json!({"version": 1, "rules": [own], "respect": "syncs", "issuedAt": "2099-01-01T00:00:00Z"}).to_string();
+    let forged =
+        json!({"version": 1, "rules": [own], "respect": "syncs", "issuedAt": "2099-01-01T00:00:00Z"})
+            .to_string();
     let created = lab.put(&lab.app("forger").ignore(json!([own])).annotation(RECORD, &forged));
     assert_eq!((record(&created), rule_count(&created)), (Value::Null, 1));
 
     let genuine = record(&lab.get_app("patched"));
     for attempt in [json!(forged), Value::Null] {
-        let patched = lab.patch("applications", ARGOCD, "patched", &json!({"metadata": {"annotations": {RECORD: attempt}}}));
+        let patched = lab.patch(
+            "applications",
+            ARGOCD,
+            "patched",
+            &json!({"metadata": {"annotations": {RECORD: attempt}}}),
+        );
         assert_eq!((record(&patched), rule_count(&patched)), (genuine.clone(), 2));
     }
 }
@@ -87,18 +105,30 @@ fn the_record_cannot_be_forged(lab: &Lab) {
 fn audit_records_hold_no_values(lab: &Lab, syncguard: &Syncguard) {
     const SECRET: &str = "correct-horse";
     let helm = json!({"values": format!("a: {SECRET}"), "parameters": [{"name": "b", "value": format!("{SECRET}$x")}]});
-    let source = json!({"source": {"repoURL": format!("https://me:{SECRET}@git.example.com/shop"), "helm": helm}});
+    let source =
+        json!({"source": {"repoURL": format!("https://me:{SECRET}@git.example.com/shop"), "helm": helm}});
     let app = freezing(lab.app("audited"), ".spec.parts[].colour").spec(source).values(json!({"c": SECRET}));
     let denied = lab.api().as_user("robin").create(&app);
     assert_eq!(denied.status, 403);
 
     let record = syncguard.wait_for_record("the denial", |record| record["name"] == "audited");
-    let fields = ["user", "operation", "kind", "namespace", "project", "dryRun", "verdict"].map(|field| &record[field]);
+    let fields = ["user", "operation", "kind", "namespace", "project", "dryRun", "verdict"]
+        .map(|field| &record[field]);
     assert_eq!(json!(fields), json!(["robin", "CREATE", "Application", ARGOCD, "lab", false, "deny"]));
     assert!(items(&record["findings"]).iter().any(|finding| finding["rule"] == "respect-freezes-list"));
-    assert!(record["time"].is_string() && record["groups"].is_array() && record["sources"][0]["targetRevision"] == "main");
+    assert!(
+        record["time"].is_string()
+            && record["groups"].is_array()
+            && record["sources"][0]["targetRevision"] == "main"
+    );
     let event = lab.wait_for_event("audited", "Denied", "respect-freezes-list");
-    for text in [denied.text(), denied.warnings.concat(), event, json!(syncguard.audit()).to_string(), syncguard.logs()] {
+    for text in [
+        denied.text(),
+        denied.warnings.concat(),
+        event,
+        json!(syncguard.audit()).to_string(),
+        syncguard.logs(),
+    ] {
         assert!(!text.contains(SECRET), "{text}");
     }
 }

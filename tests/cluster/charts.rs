@@ -20,7 +20,11 @@ impl Lab {
 
     /// Chart values for a syncguard that takes the lab's repository for those charts' publishers'.
     pub fn knowing_mirrors(&self) -> Value {
-        let publishers = ["https://cowboysysop.github.io/charts", "https://charts.bitnami.com/bitnami", "https://aws.github.io/eks-charts"];
+        let publishers = [
+            "https://cowboysysop.github.io/charts",
+            "https://charts.bitnami.com/bitnami",
+            "https://aws.github.io/eks-charts",
+        ];
         json!({"replicas": 1, "config": {"mirrors": publishers.map(|of| json!({"url": self.chart_repo_url(), "of": of}))}})
     }
 
@@ -45,18 +49,34 @@ impl Lab {
     /// The three certificates, once it is checked that every webhook entry trusts its own.
     #[track_caller]
     pub fn linkerd_certificates(&self) -> [Value; 3] {
-        [("proxy-injector", "mutating"), ("sp-validator", "validating"), ("policy-validator", "validating")].map(|(name, kind)| {
-            self.trusted_certificate("linkerd", &format!("linkerd-{name}-k8s-tls"), kind, &format!("linkerd-{name}-webhook-config"))
-        })
+        [("proxy-injector", "mutating"), ("sp-validator", "validating"), ("policy-validator", "validating")]
+            .map(|(name, kind)| {
+                self.trusted_certificate(
+                    "linkerd",
+                    &format!("linkerd-{name}-k8s-tls"),
+                    kind,
+                    &format!("linkerd-{name}-webhook-config"),
+                )
+            })
     }
 
     #[track_caller]
-    pub fn trusted_certificate(&self, namespace: &str, secret: &str, kind: &str, configuration: &str) -> Value {
+    pub fn trusted_certificate(
+        &self,
+        namespace: &str,
+        secret: &str,
+        kind: &str,
+        configuration: &str,
+    ) -> Value {
         let certificate = self.get("secrets", namespace, secret)["data"]["tls.crt"].take();
         let entries = self.get(&format!("{kind}webhookconfigurations"), "", configuration)["webhooks"].take();
         assert!(certificate.is_string() && !items(&entries).is_empty(), "{secret} is not deployed");
         for entry in items(&entries) {
-            assert_eq!(entry["clientConfig"]["caBundle"], certificate, "{} does not trust {secret}", entry["name"]);
+            assert_eq!(
+                entry["clientConfig"]["caBundle"], certificate,
+                "{} does not trust {secret}",
+                entry["name"]
+            );
         }
         certificate
     }
@@ -76,7 +96,12 @@ impl Lab {
     #[track_caller]
     pub fn assert_stays_synced(&self, name: &str) {
         for _ in 0..3 {
-            assert_eq!(self.rendered_again(name), "Synced", "{name}: {}", self.get_app(name)["status"]["resources"]);
+            assert_eq!(
+                self.rendered_again(name),
+                "Synced",
+                "{name}: {}",
+                self.get_app(name)["status"]["resources"]
+            );
         }
     }
 
@@ -121,7 +146,9 @@ pub fn vpa_rules_by_hand(release: &str) -> Value {
 
 /// Null if there is none.
 pub fn record(app: &Value) -> Value {
-    app["metadata"]["annotations"][RECORD].as_str().map_or(Value::Null, |text| serde_json::from_str(text).unwrap())
+    app["metadata"]["annotations"][RECORD]
+        .as_str()
+        .map_or(Value::Null, |text| serde_json::from_str(text).unwrap())
 }
 
 pub fn rule_count(app: &Value) -> usize {

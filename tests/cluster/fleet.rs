@@ -14,7 +14,9 @@ fn audit_mode_and_missing_rights_leave_events_and_gauges_only() {
     let untouched = || assert_eq!(lab.get_app("linkerd"), stored);
     let findings = |syncguard: &crate::lab::Syncguard, severity| {
         let labels = [("rule", "chart-loops"), ("severity", severity)];
-        wait_until("the gauge", || syncguard.replica().metrics().count("syncguard_object_findings", &labels) == 1);
+        wait_until("the gauge", || {
+            syncguard.replica().metrics().count("syncguard_object_findings", &labels) == 1
+        });
     };
 
     let syncguard = lab.install(json!({"replicas": 1, "config": {"mode": "audit"}}));
@@ -26,7 +28,8 @@ fn audit_mode_and_missing_rights_leave_events_and_gauges_only() {
     untouched();
     drop(syncguard);
 
-    let syncguard = lab.install(json!({"replicas": 1, "config": {"mode": "enforce"}, "rbac": {"patchApplications": false}}));
+    let syncguard = lab
+        .install(json!({"replicas": 1, "config": {"mode": "enforce"}, "rbac": {"patchApplications": false}}));
     findings(&syncguard, "warn");
     untouched();
     assert!(!syncguard.logs().contains("could not tend"));
@@ -42,14 +45,19 @@ fn scan_reads_every_page(lab: &Lab) {
     for number in 0..210 {
         lab.api().create(&lab.app(&format!("app-{number}"))).checked();
     }
-    let rule = json!([{"group": "example.com", "kind": "Widget", "jqPathExpressions": [".spec.parts[].colour"]}]);
+    let rule =
+        json!([{"group": "example.com", "kind": "Widget", "jqPathExpressions": [".spec.parts[].colour"]}]);
     lab.put(&lab.app("zebra").sync_options(&[RESPECT]).ignore(rule));
 
     let table = lab.cli(&["scan"]);
     assert_eq!(table.code, Some(1));
     let row = table.stdout.lines().find(|line| line.contains("argocd/zebra")).unwrap();
     assert!(row.ends_with("respect-freezes-list (deny)"), "{row}");
-    assert!(table.stdout.contains("Objects: 213. Would be denied if created now: 1. With warnings: 1."), "{}", table.stdout);
+    assert!(
+        table.stdout.contains("Objects: 213. Would be denied if created now: 1. With warnings: 1."),
+        "{}",
+        table.stdout
+    );
     let sarif: Value = serde_json::from_str(&lab.cli(&["scan", "--format", "sarif"]).stdout).unwrap();
     let rules: Vec<_> = items(&sarif["runs"][0]["results"]).iter().map(|result| &result["ruleId"]).collect();
     assert_eq!(rules, ["chart-loops", "respect-freezes-list"]);

@@ -23,7 +23,14 @@ fn certificate_charts_loop_alone_and_rest_with_syncguard() {
     assert_eq!(items(&lab.wait_patched("linkerd")["rules"]).len(), 9);
     assert_eq!(items(&lab.wait_patched("vpa")["rules"]).len(), 2);
     let template = || lab.get("deployments", "linkerd", "linkerd-destination")["spec"]["template"].take();
-    let state = || (lab.linkerd_certificates(), template(), lab.vpa_secret("vpa"), lab.vpa_deployment("vpa")["spec"].take());
+    let state = || {
+        (
+            lab.linkerd_certificates(),
+            template(),
+            lab.vpa_secret("vpa"),
+            lab.vpa_deployment("vpa")["spec"].take(),
+        )
+    };
     let before = state();
     for name in ["linkerd", "vpa"] {
         lab.assert_stays_synced(name);
@@ -41,7 +48,10 @@ fn certificate_charts_loop_alone_and_rest_with_syncguard() {
     assert!(template()["spec"].to_string().contains("-log-level=debug"));
     assert!(container_args(&lab.vpa_deployment("vpa")).contains("v=4"));
     assert_eq!((lab.linkerd_certificates(), lab.vpa_secret("vpa")), (before.0, before.2));
-    assert_eq!(syncguard.replica().metrics().count("syncguard_patterns_applied_total", &[("tier", "freeze")]), 2);
+    assert_eq!(
+        syncguard.replica().metrics().count("syncguard_patterns_applied_total", &[("tier", "freeze")]),
+        2
+    );
 
     a_new_app_is_told_what_was_added(&lab);
     a_field_that_the_user_ignores_still_lands(&lab);
@@ -52,7 +62,10 @@ fn certificate_charts_loop_alone_and_rest_with_syncguard() {
 
 fn a_new_app_is_told_what_was_added(lab: &Lab) {
     let warnings = lab.apply(&lab.vpa("told"));
-    assert!(warnings.contains("added 2 ignoreDifferences rules") && warnings.contains("365 days"), "{warnings}");
+    assert!(
+        warnings.contains("added 2 ignoreDifferences rules") && warnings.contains("365 days"),
+        "{warnings}"
+    );
     lab.wait_for_event("told", "PatternApplied", "vpa-cowboysysop");
 
     // What we add has no field manager, so a server-side apply can take the lists over without a conflict.
@@ -60,14 +73,23 @@ fn a_new_app_is_told_what_was_added(lab: &Lab) {
     apply(&lab.vpa("applied"));
     apply(&lab.vpa("applied").sync_options(&["PruneLast=true"]));
     apply(&lab.vpa("applied").sync_options(&["Validate=false"]));
-    assert_eq!(lab.get_app("applied")["spec"]["syncPolicy"]["syncOptions"], json!(["Validate=false", RESPECT]));
-    apply(&lab.vpa("applied").sync_options(&[RESPECT]).ignore(record(&lab.get_app("applied"))["rules"].take()));
+    assert_eq!(
+        lab.get_app("applied")["spec"]["syncPolicy"]["syncOptions"],
+        json!(["Validate=false", RESPECT])
+    );
+    apply(
+        &lab.vpa("applied").sync_options(&[RESPECT]).ignore(record(&lab.get_app("applied"))["rules"].take()),
+    );
     assert_eq!((record(&lab.get_app("applied")), rule_count(&lab.get_app("applied"))), (Value::Null, 2));
 }
 
 fn a_field_that_the_user_ignores_still_lands(lab: &Lab) {
     let rule = json!([{"group": "apps", "kind": "Deployment", "jsonPointers": ["/spec/template/spec/containers/0/args"]}]);
-    let app = |level: &str| lab.vpa("spared").ignore(rule.clone()).values(json!({"admissionController": {"extraArgs": {"v": level}}}));
+    let app = |level: &str| {
+        lab.vpa("spared")
+            .ignore(rule.clone())
+            .values(json!({"admissionController": {"extraArgs": {"v": level}}}))
+    };
     lab.apply(&app("1"));
     assert_eq!(record(&lab.get_app("spared"))["patterns"][0]["tier"], "quiet");
     lab.sync_well("spared");
@@ -105,7 +127,15 @@ fn apps_fixed_by_hand_get_only_what_they_lack(lab: &Lab) {
     let mut added: Vec<_> = added.iter().map(|rule| rule["name"].as_str().unwrap()).collect();
     added.sort_unstable();
     assert_eq!(own, by_hand);
-    assert_eq!(added, ["linkerd-destination", "linkerd-heartbeat", "linkerd-proxy-injector", "linkerd-sp-validator-webhook-config"]);
+    assert_eq!(
+        added,
+        [
+            "linkerd-destination",
+            "linkerd-heartbeat",
+            "linkerd-proxy-injector",
+            "linkerd-sp-validator-webhook-config"
+        ]
+    );
     assert_eq!(spec["syncPolicy"]["syncOptions"], json!([RESPECT]));
     lab.assert_stays_synced("linkerd");
 }
@@ -121,9 +151,13 @@ fn a_supplied_certificate_ends_the_freeze(lab: &Lab) {
 
 /// Frozen at once, the bundle would keep its old content beside a Secret that is created new.
 fn a_new_secret_gets_a_matching_bundle(lab: &Lab) {
-    lab.apply(&lab.linkerd().values(json!({"proxyInjector": {"externalSecret": true, "caBundle": "external"}})));
+    lab.apply(
+        &lab.linkerd().values(json!({"proxyInjector": {"externalSecret": true, "caBundle": "external"}})),
+    );
     lab.sync_with("linkerd", json!({"prune": true}));
-    wait_until("the Secret to go", || lab.get("secrets", "linkerd", "linkerd-proxy-injector-k8s-tls").is_null());
+    wait_until("the Secret to go", || {
+        lab.get("secrets", "linkerd", "linkerd-proxy-injector-k8s-tls").is_null()
+    });
     lab.apply(&lab.linkerd());
     assert!(record(&lab.get_app("linkerd"))["waiting"].is_array());
     lab.sync_well("linkerd");
@@ -146,7 +180,11 @@ fn passwords_are_held_and_quiet_charts_stay_consistent() {
         lab.sync_well("db");
         passwords()
     };
-    assert_ne!(upgrade(&database("16.0.0")), upgrade(&database("16.1.0")), "an upgrade replaces the password");
+    assert_ne!(
+        upgrade(&database("16.0.0")),
+        upgrade(&database("16.1.0")),
+        "an upgrade replaces the password"
+    );
 
     let syncguard = lab.install(lab.knowing_mirrors());
     lab.wait_patched("db");
@@ -169,7 +207,9 @@ fn passwords_are_held_and_quiet_charts_stay_consistent() {
     quiet_chart_keeps_every_bundle_valid(&lab);
 
     syncguard.write_policy("mutation: off");
-    lab.wait_for_app("balancer", "our rules to be taken back", |app| record(app).is_null() && rule_count(app) == 0);
+    lab.wait_for_app("balancer", "our rules to be taken back", |app| {
+        record(app).is_null() && rule_count(app) == 0
+    });
     lab.wait_for_event("db", "PasswordStillHeld", "db-postgresql");
     assert!(lab.cli(&["scan"]).stdout.contains("db-postgresql"));
     lab.refresh("db");
@@ -181,7 +221,10 @@ fn passwords_are_held_and_quiet_charts_stay_consistent() {
 fn quiet_chart_keeps_every_bundle_valid(lab: &Lab) {
     const HOOK: &str = "aws-load-balancer-webhook";
     let app = || lab.chart_app("balancer", "aws-load-balancer-controller", "1.13.0").automated();
-    let certificate = || ["mutating", "validating"].map(|kind| lab.trusted_certificate("default", "aws-load-balancer-tls", kind, HOOK));
+    let certificate = || {
+        ["mutating", "validating"]
+            .map(|kind| lab.trusted_certificate("default", "aws-load-balancer-tls", kind, HOOK))
+    };
     let configuration = || lab.get("mutatingwebhookconfigurations", "", HOOK);
     lab.apply(&app());
     assert_eq!(record(&lab.get_app("balancer"))["respect"], "partial-syncs");
@@ -190,7 +233,12 @@ fn quiet_chart_keeps_every_bundle_valid(lab: &Lab) {
     lab.assert_stays_synced("balancer");
 
     // The render is newer than the live certificate now, so a self-heal of one resource would split them.
-    lab.patch("mutatingwebhookconfigurations", "", HOOK, &json!({"metadata": {"labels": {"owner": "someone"}}}));
+    lab.patch(
+        "mutatingwebhookconfigurations",
+        "",
+        HOOK,
+        &json!({"metadata": {"labels": {"owner": "someone"}}}),
+    );
     wait_until("the self-heal", || configuration()["metadata"]["labels"]["owner"] == "chart");
     let healed = lab.wait_synced("balancer");
     assert_eq!(items(&healed["status"]["operationState"]["operation"]["sync"]["resources"]).len(), 1);

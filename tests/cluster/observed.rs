@@ -39,7 +39,10 @@ fn hidden_loops_are_ended_or_explained_and_real_changes_are_left_alone() {
         ("unknown/templates/token.yaml", "apiVersion: v1\nkind: Secret\nmetadata: {name: token}\ndata: {token: {{ randAlpha 8 | b64enc }} }\n"),
     ]);
     for name in ["looping", "supplied"] {
-        lab.commit_object(&format!("root/{name}.yaml"), &lab.app(name).automated().sync_options(&["PruneLast=true"]));
+        lab.commit_object(
+            &format!("root/{name}.yaml"),
+            &lab.app(name).automated().sync_options(&["PruneLast=true"]),
+        );
     }
     lab.put(&lab.app("root").namespace(ARGOCD).automated());
     lab.put(&lab.app("unknown").automated());
@@ -49,7 +52,10 @@ fn hidden_loops_are_ended_or_explained_and_real_changes_are_left_alone() {
 
     let syncguard = lab.install(json!({"replicas": 2}));
     keep_rendering(&lab, "looping", "proof of the loop", || !record(&lab.get_app("looping")).is_null());
-    assert_eq!(lab.wait_patched("looping")["patterns"], json!([{"id": "vpa-cowboysysop", "tier": "freeze", "evidence": "observed"}]));
+    assert_eq!(
+        lab.wait_patched("looping")["patterns"],
+        json!([{"id": "vpa-cowboysysop", "tier": "freeze", "evidence": "observed"}])
+    );
     lab.wait_synced("looping");
     let frozen = lab.vpa_secret("looping");
     lab.assert_stays_synced("looping");
@@ -67,7 +73,12 @@ fn hidden_loops_are_ended_or_explained_and_real_changes_are_left_alone() {
     let report = lab.wait_for_event("unknown", "SyncLoop", "Secret/token");
     assert!(report.contains("syncguard learn"), "{report}");
     let labels = [("application", "unknown"), ("resource", "token")];
-    wait_until("the metric", || syncguard.replicas().iter().any(|replica| replica.metrics().count("syncguard_sync_loops", &labels) == 1));
+    wait_until("the metric", || {
+        syncguard
+            .replicas()
+            .iter()
+            .any(|replica| replica.metrics().count("syncguard_sync_loops", &labels) == 1)
+    });
     assert_eq!(lab.event_messages("unknown", "SyncLoop").len(), 1, "two replicas post one Event");
     assert!(record(&lab.get_app("unknown")).is_null());
     assert_eq!(lab.vpa_secret("looping"), frozen);

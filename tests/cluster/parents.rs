@@ -38,10 +38,13 @@ fn children_are_fixed_or_advised_and_their_parents_stay_synced() {
     lab.delete("applications", ARGOCD, "appended");
 
     let syncguard = lab.install(lab.knowing_mirrors());
-    for (name, options) in [("client", &[][..]), ("server", &["ServerSideApply=true"]), ("replace", &["Replace=true"])] {
+    for (name, options) in
+        [("client", &[][..]), ("server", &["ServerSideApply=true"]), ("replace", &["Replace=true"])]
+    {
         children_of(&lab, name, options);
     }
-    let audited = syncguard.wait_for_record("the child's creation", |record| record["name"] == "client-options");
+    let audited =
+        syncguard.wait_for_record("the child's creation", |record| record["name"] == "client-options");
     assert_eq!(audited["parent"]["name"], "client");
     a_parent_with_server_side_diff_lets_us_append(&lab);
 }
@@ -84,17 +87,24 @@ fn a_parent_with_server_side_diff_lets_us_append(lab: &Lab) {
     let half = json!([vpa_rules_by_hand("diffed-child")[1]]);
     let child = || lab.vpa("diffed-child").ignore(half.clone()).sync_options(&["PruneLast=true"]);
     commit_child(lab, "diffed", &child());
-    lab.put(&parent(lab, "diffed", &["ServerSideApply=true"]).annotation("argocd.argoproj.io/compare-options", "ServerSideDiff=true"));
+    lab.put(
+        &parent(lab, "diffed", &["ServerSideApply=true"])
+            .annotation("argocd.argoproj.io/compare-options", "ServerSideDiff=true"),
+    );
     deploy(lab, "diffed");
     let stored = lab.get_app("diffed-child");
     assert_eq!((rule_count(&stored), &record(&stored)["respect"]), (2, &json!("spec")));
 
     // Its dry run is allowed, so it compares; the real write is denied.
-    let freezing = json!([{"group": "example.com", "kind": "Widget", "jqPathExpressions": [".spec.parts[].colour"]}]);
+    let freezing =
+        json!([{"group": "example.com", "kind": "Widget", "jqPathExpressions": [".spec.parts[].colour"]}]);
     commit_child(lab, "diffed", &child().ignore(freezing).sync_options(&[RESPECT]));
     assert_eq!(lab.rendered_again("diffed"), "OutOfSync");
     let state = lab.sync("diffed");
-    assert!(state["phase"] == "Failed" && state["message"].to_string().contains("respect-freezes-list"), "{state}");
+    assert!(
+        state["phase"] == "Failed" && state["message"].to_string().contains("respect-freezes-list"),
+        "{state}"
+    );
     lab.wait_for_event("diffed-child", "Denied", "respect-freezes-list");
 }
 
@@ -131,10 +141,12 @@ fn generated_applications_are_fixed_come_to_rest_and_are_repaired() {
         passes += 1;
         assert!(passes < 12, "the Application never came to rest");
         let (before, calls) = (version(), lab.webhook_calls(MUTATOR));
-        let refresh = json!({"metadata": {"annotations": {"argocd.argoproj.io/application-set-refresh": "true"}}});
+        let refresh =
+            json!({"metadata": {"annotations": {"argocd.argoproj.io/application-set-refresh": "true"}}});
         lab.patch("applicationsets", ARGOCD, "plain", &refresh);
         wait_until("a pass of the set", || {
-            let annotations = lab.get("applicationsets", ARGOCD, "plain")["metadata"]["annotations"].to_string();
+            let annotations =
+                lab.get("applicationsets", ARGOCD, "plain")["metadata"]["annotations"].to_string();
             lab.webhook_calls(MUTATOR) > calls && !annotations.contains("application-set-refresh")
         });
         idle_passes = if version() == before { idle_passes + 1 } else { 0 };
@@ -146,7 +158,9 @@ fn generated_applications_are_fixed_come_to_rest_and_are_repaired() {
 
     syncguard.kill_all();
     lab.put(&set(&lab, "plain", "2", json!({})));
-    lab.wait_for_app("plain-one", "the set to strip our rules", |app| record(app).is_null() && rule_count(app) == 0);
+    lab.wait_for_app("plain-one", "the set to strip our rules", |app| {
+        record(app).is_null() && rule_count(app) == 0
+    });
     syncguard.add_replica();
     lab.wait_patched("plain-one");
     lab.assert_stays_synced("plain-one");

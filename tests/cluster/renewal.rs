@@ -16,7 +16,8 @@ const EXPIRY: &str = "syncguard_frozen_certificate_expiry_timestamp_seconds";
 /// The rules hide the swap from Argo CD.
 fn age_certificate(lab: &Lab) -> Value {
     let (mut params, now) = (CertificateParams::default(), time::OffsetDateTime::now_utc());
-    (params.not_before, params.not_after) = (now - time::Duration::minutes(70), now + time::Duration::minutes(20));
+    (params.not_before, params.not_after) =
+        (now - time::Duration::minutes(70), now + time::Duration::minutes(20));
     let aged = json!(STANDARD.encode(params.self_signed(&KeyPair::generate().unwrap()).unwrap().pem()));
     lab.patch("secrets", "linkerd", "linkerd-proxy-injector-k8s-tls", &json!({"data": {"tls.crt": aged}}));
     let bundle = json!([{"op": "replace", "path": "/webhooks/0/clientConfig/caBundle", "value": aged}]);
@@ -54,7 +55,8 @@ fn a_certificate_is_renewed_once_and_nothing_else_is_deployed() {
     let aged = age_certificate(&lab);
     restart(&syncguard);
     lab.wait_for_event("linkerd", "CertificateExpiring", "no automated sync");
-    let window = json!([{"kind": "deny", "schedule": "* * * * *", "duration": "1h", "applications": ["linkerd"]}]);
+    let window =
+        json!([{"kind": "deny", "schedule": "* * * * *", "duration": "1h", "applications": ["linkerd"]}]);
     lab.patch("appprojects", ARGOCD, "lab", &json!({"spec": {"syncWindows": window}}));
     lab.put(&app().automated());
     lab.refresh("linkerd");
@@ -66,7 +68,10 @@ fn a_certificate_is_renewed_once_and_nothing_else_is_deployed() {
     lab.patch("appprojects", ARGOCD, "lab", &json!({"spec": {"syncWindows": null}}));
     lab.refresh("linkerd");
     let values = std::fs::read_to_string(fixture_chart(LINKERD).join("values.yaml")).unwrap();
-    lab.commit(&[("linkerd/values.yaml", &values.replace("controllerLogLevel: info", "controllerLogLevel: pending"))]);
+    lab.commit(&[(
+        "linkerd/values.yaml",
+        &values.replace("controllerLogLevel: info", "controllerLogLevel: pending"),
+    )]);
     let deployment = || lab.get("deployments", "linkerd", "linkerd-proxy-injector");
     let checksum = || deployment()["spec"]["template"]["metadata"]["annotations"]["checksum/config"].take();
     let old_checksum = checksum();
@@ -78,12 +83,19 @@ fn a_certificate_is_renewed_once_and_nothing_else_is_deployed() {
     wait_until("the new expiry", || days_left(&syncguard, "linkerd") == Some(365));
     let renewed = lab.wait_synced("linkerd");
     let operation = &renewed["status"]["operationState"]["operation"];
-    assert!(!operation.to_string().contains(RESPECT) && items(&operation["sync"]["resources"]).len() == 8, "{operation}");
+    assert!(
+        !operation.to_string().contains(RESPECT) && items(&operation["sync"]["resources"]).len() == 8,
+        "{operation}"
+    );
     assert!(lab.get("configmaps", "linkerd", "hook").is_null(), "no hook may run");
     assert!(!container_args(&deployment()).contains("pending"), "no pending commit may be deployed");
 
     renewal_on_request(&lab, &syncguard);
-    assert_eq!(lab.get_app("linkerd")["status"]["operationState"], renewed["status"]["operationState"], "it is renewed once");
+    assert_eq!(
+        lab.get_app("linkerd")["status"]["operationState"],
+        renewed["status"]["operationState"],
+        "it is renewed once"
+    );
 }
 
 /// The VPA renders no CA bundle, and these rules are the user's own.
@@ -93,7 +105,12 @@ fn renewal_on_request(lab: &Lab, syncguard: &Syncguard) {
     let first = lab.vpa_secret("own");
     wait_until("the estimate", || days_left(syncguard, "own") == Some(365));
     let cached = lab.cli(&["renew", "own"]);
-    assert!(cached.code == Some(1) && cached.stderr.contains("render cache"), "{}{}", cached.stdout, cached.stderr);
+    assert!(
+        cached.code == Some(1) && cached.stderr.contains("render cache"),
+        "{}{}",
+        cached.stdout,
+        cached.stderr
+    );
 
     lab.refresh("own");
     assert!(lab.cli(&["renew", "argocd/own"]).checked().contains("expire about"));

@@ -1,0 +1,111 @@
+//! Which tier an Application gets, and what is kept or taken back.
+
+use serde_json::{Value, json};
+
+use crate::world::*;
+
+fn tiers(stored: &Value) -> Vec<String> {
+    list(&record(stored)["patterns"]).iter().map(|applied| applied["tier"].as_str().unwrap().to_owned()).collect()
+}
+
+fn options(options: &[&str]) -> Value {
+    json!({"syncPolicy": {"syncOptions": options}})
+}
+
+fn replicas() -> Value {
+    json!({"ignoreDifferences": [{"group": "apps", "kind": "Deployment", "jsonPointers": ["/spec/replicas"]}]})
+}
+
+#[test]
+fn tiers_drop_where_respect_would_do_harm() {
+    let list_path = json!({"ignoreDifferences": [{"group": "example.com", "kind": "Widget", "jqPathExpressions": [".spec.a[].b"]}]});
+    let both = |first, second| json!({"source": null, "sources": [source(first), source(second)]});
+    let cases: [(_, _, &[&str]); 12] = [
+        (LINKERD, json!({}), &["freeze"]),
+        (LINKERD, replicas(), &["quiet"]),
+        (LINKERD, with(&replicas(), options(&[RESPECT])), &["freeze"]),
+        (LINKERD, with(&replicas(), options(&["ApplyOutOfSyncOnly=true"])), &[]),
+        (LINKERD, list_path, &[]),
+        (POSTGRESQL, json!({}), &["freeze"]),
+        (POSTGRESQL, replicas(), &[]),
+        (BALANCER, json!({}), &["quiet"]),
+        (BALANCER, options(&[RESPECT]), &[]),
+        (BALANCER, options(&["ApplyOutOfSyncOnly=true"]), &[]),
+        (LINKERD, both(LINKERD, BALANCER), &["quiet", "quiet"]),
+        (LINKERD, both(POSTGRESQL, BALANCER), &["freeze"]),
+    ];
+    let world = World::default();
+    for (chart, spec, expected) in cases {
+        let stored = world.mutate(&app(chart, spec.clone()), None);
+        assert_eq!(tiers(&stored), expected, "{} with {spec}", chart[1]);
+        let advised = world.validate(&stored, None).iter().any(|judged| judged.finding.rule.id == "chart-loops");
+        assert_eq!(advised, expected.len() < list(&stored["spec"]["sources"]).len().max(1), "{} with {spec}", chart[1]);
+    }
+}
+
+#[test]
+fn a_global_rule_counts_until_the_resources_show_that_it_selects_none() {
+    let world = World::default().ignoring_globally("example.com_Widget", "jsonPointers: [/spec/size]");
+    let created = world.mutate(&app(VPA, json!({})), None);
+    assert_eq!(tiers(&created), ["quiet"]);
+    for (kind, expected) in [("Widget", "quiet"), ("Gadget", "freeze")] {
+        let compared = with(&created, json!({"status": {"resources": [{"group": "example.com", "kind": kind, "name": "a"}]}}));
+        assert_eq!(tiers(&world.mutate(&compared, Some(&compared))), [expected]);
+    }
+}
+
+#[test]
+fn a_held_password_outlives_its_evidence_but_not_a_supplied_one() {
+    let held = World::default().mutate(&app(POSTGRESQL, json!({})), None);
+    let after = |world: World, patch| world.mutate(&with(&held, patch), Some(&held))["spec"]["ignoreDifferences"].take();
+    let rules = &held["spec"]["ignoreDifferences"];
+    let helm = |helm| json!({"spec": {"source": {"helm": helm}}});
+    assert_eq!(&after(World::default(), helm(json!({"valueFiles": ["a.yaml"]}))), rules);
+    assert_eq!(&after(World::with_policy("mutation: off"), json!({})), rules);
+    assert_eq!(&after(World::with_policy("mode: audit"), json!({})), rules);
+    assert_eq!(after(World::default(), helm(json!({"values": "auth: {postgresPassword: mine}"}))), Value::Null);
+}
+
+#[test]
+fn advise_and_audit_add_nothing_new_and_keep_up_the_old() {
+    let bare = app(VPA, json!({}));
+    let patched = World::default().mutate(&bare, None);
+    for policy in ["mutation: advise", "mode: audit"] {
+        let world = World::with_policy(policy);
+        assert_eq!(world.mutate(&bare, None), bare);
+        assert_eq!(world.mutate(&bare, Some(&patched)), patched);
+    }
+    assert_eq!(record(&World::with_policy("mutation: off").mutate(&patched, Some(&patched))), Value::Null);
+}
+
+#[test]
+fn rules_pasted_into_git_become_the_users() {
+    let world = World::default();
+    let stored = world.mutate(&from_git(&app(VPA, json!({}))), None);
+    let pasted = from_git(&stored);
+    let after = world.mutate(&pasted, Some(&stored));
+    assert_eq!((&after["spec"], record(&after)), (&stored["spec"], Value::Null));
+}
+
+#[test]
+fn a_record_from_a_later_release_is_left_as_it_is() {
+    let newer = with(&app(VPA, json!({})), json!({"metadata": {"annotations": {RECORD: r#"{"version":2}"#}}}));
+    assert_eq!(World::default().mutate(&app(VPA, json!({})), Some(&newer)), newer);
+}
+
+#[test]
+fn only_a_whole_renewal_escapes_respect() {
+    let name = "app-vertical-pod-autoscaler-admission-controller";
+    let resources = [json!({"kind": "Secret", "name": format!("{name}-tls")}), json!({"group": "apps", "kind": "Deployment", "name": name})];
+    let world = World::default();
+    let stored = with(&world.mutate(&app(VPA, json!({})), None), json!({"status": {"resources": resources}}));
+    let respected = |resources: &[Value], info: &Value| {
+        let request = with(&stored, json!({"operation": {"sync": {"resources": resources}, "info": info}}));
+        world.mutate(&request, Some(&stored))["operation"]["sync"]["syncOptions"] == json!([RESPECT])
+    };
+    let mark = json!([{"name": "syncguard", "value": "certificate renewal"}]);
+    assert!(!respected(&resources, &mark));
+    assert!(respected(&resources, &json!([])));
+    assert!(respected(&resources[..1], &mark));
+    assert!(respected(&[], &mark));
+}

@@ -1,0 +1,99 @@
+//! `/validate` on the wire.
+
+use std::sync::Arc;
+
+use arc_swap::ArcSwap;
+use prometheus_client::registry::Registry;
+use serde_json::{Value, json};
+use syncguard::policy::Policy;
+use syncguard::report::sink::Sink;
+use syncguard::webhook::Admission;
+
+use crate::world::*;
+
+fn admission() -> Admission {
+    let policy = Arc::new(ArcSwap::from_pointee(Policy::default()));
+    Admission::new(policy, None, Sink::new(std::io::sink(), 1 << 20), &mut Registry::default())
+}
+
+/// `request` is merged into a creation or an update by an ordinary user.
+fn validate(new: &Value, old: Option<&Value>, request: Value) -> Value {
+    let base = json!({
+        "uid": "1", "kind": {"group": "argoproj.io", "kind": new["kind"]}, "userInfo": {"username": "robin"},
+        "operation": if old.is_some() { "UPDATE" } else { "CREATE" }, "object": new, "oldObject": old,
+    });
+    let body = admission().validate(json!({"request": with(&base, request)}).to_string().as_bytes()).unwrap();
+    serde_json::from_slice::<Value>(&body).unwrap()["response"].take()
+}
+
+fn freezing(paths: &[&str]) -> Value {
+    let rules: Vec<_> = paths.iter().map(|path| json!({"group": "example.com", "kind": "Widget", "jqPathExpressions": [path]})).collect();
+    app(["https://charts.example.com", "shop", "1.0.0"], json!({"syncPolicy": {"syncOptions": [RESPECT]}, "ignoreDifferences": rules}))
+}
+
+fn silence() -> Value {
+    json!({"uid": "1", "allowed": true})
+}
+
+#[test]
+fn a_denial_is_a_403_that_lists_every_finding() {
+    let response = validate(&freezing(&[".spec.a[].b", ".spec.c[].d"]), None, json!({}));
+    assert_eq!((&response["allowed"], &response["status"]["code"]), (&json!(false), &json!(403)));
+    assert_eq!(response["status"]["message"].as_str().unwrap().matches("[respect-freezes-list]").count(), 2);
+    assert_eq!(response["auditAnnotations"], json!({"verdict": "deny", "findings": "respect-freezes-list"}));
+}
+
+#[test]
+fn an_old_finding_warns_wherever_it_moves_and_a_new_one_denies() {
+    let old = freezing(&[".spec.a[].b"]);
+    let moved = validate(&freezing(&[".spec.size", ".spec.a[].b"]), Some(&old), json!({}));
+    assert_eq!((&moved["allowed"], list(&moved["warnings"]).len()), (&json!(true), 1));
+    assert_eq!(validate(&freezing(&[".spec.a[].c"]), Some(&old), json!({}))["allowed"], false);
+}
+
+#[test]
+fn writes_that_change_no_spec_pass_in_silence() {
+    let old = freezing(&[".spec.a[].b"]);
+    for patch in [json!({"status": {"sync": {}}}), json!({"operation": {"sync": {}}}), json!({"metadata": {"finalizers": ["x"]}})] {
+        assert_eq!(validate(&with(&old, patch), Some(&old), json!({})), silence());
+    }
+    let leaving = json!({"metadata": {"deletionTimestamp": "2026-01-01T00:00:00Z"}});
+    assert_eq!(validate(&with(&freezing(&[".spec.c[].d"]), leaving.clone()), Some(&with(&old, leaving)), json!({})), silence());
+    assert_eq!(validate(&old, Some(&old), json!({"operation": "DELETE", "object": null})), silence());
+}
+
+#[test]
+fn projects_pass_for_tokens_and_for_the_creation_of_default() {
+    let project = |name| {
+        let spec = json!({"syncWindows": [{"kind": "Deny", "schedule": "* * * * *", "duration": "1h", "applications": ["*"]}], "roles": [{"name": "ci"}]});
+        json!({"kind": "AppProject", "metadata": {"name": name}, "spec": spec})
+    };
+    assert_eq!(validate(&project("shop"), None, json!({}))["allowed"], false);
+    assert_eq!(validate(&project("default"), None, json!({})), silence());
+    let with_token = with(&project("shop"), json!({"spec": {"roles": [{"name": "ci", "jwtTokens": [{"iat": 1}]}]}}));
+    assert_eq!(validate(&with_token, Some(&project("shop")), json!({})), silence());
+}
+
+#[test]
+fn only_the_controllers_dry_run_is_waved_through() {
+    let controller = json!({"username": "system:serviceaccount:argocd:argocd-application-controller"});
+    let app = freezing(&[".spec.a[].b"]);
+    assert_eq!(validate(&app, None, json!({"dryRun": true, "userInfo": controller})), silence());
+    assert_eq!(validate(&app, None, json!({"userInfo": controller}))["allowed"], false);
+    assert_eq!(validate(&app, None, json!({"dryRun": true}))["allowed"], false);
+}
+
+#[test]
+fn a_field_of_an_unknown_type_is_named_and_admitted() {
+    let response = validate(&with(&freezing(&[]), json!({"spec": {"project": ["secret"]}})), None, json!({}));
+    assert_eq!(response["allowed"], true);
+    assert_eq!(response["warnings"], json!(["syncguard: `spec.project` could not be read, so nothing was checked"]));
+}
+
+#[test]
+fn a_body_that_is_no_review_is_refused_without_being_quoted() {
+    for body in [&b""[..], b"\xff", b"{}", br#"{"request": "secret"}"#] {
+        let refusal = admission().validate(body).unwrap_err().to_string();
+        assert!(refusal.starts_with("the body is not") && !refusal.contains("secret"), "{refusal}");
+    }
+}
