@@ -154,10 +154,9 @@ fn a_new_secret_gets_a_matching_bundle(lab: &Lab) {
     lab.apply(
         &lab.linkerd().values(json!({"proxyInjector": {"externalSecret": true, "caBundle": "external"}})),
     );
-    lab.sync_with("linkerd", json!({"prune": true}));
-    wait_until("the Secret to go", || {
-        lab.get("secrets", "linkerd", "linkerd-proxy-injector-k8s-tls").is_null()
-    });
+    lab.sync_well("linkerd");
+    lab.delete("secrets", "linkerd", "linkerd-proxy-injector-k8s-tls");
+    lab.refresh("linkerd");
     lab.apply(&lab.linkerd());
     assert!(record(&lab.get_app("linkerd"))["waiting"].is_array());
     lab.sync_well("linkerd");
