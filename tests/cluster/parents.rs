@@ -128,8 +128,8 @@ fn generated_applications_are_fixed_come_to_rest_and_are_repaired() {
     let syncguard = lab.install(lab.knowing_mirrors());
     let step = json!({"matchExpressions": [{"key": "stage", "operator": "In", "values": ["one"]}]});
     let rolling = json!({"strategy": {"type": "RollingSync", "rollingSync": {"steps": [step]}}});
-    lab.put(&set(&lab, "plain", "1", json!({})));
-    assert!(lab.apply(&set(&lab, "rolling", "1", rolling)).contains("chart-loops"));
+    assert_eq!(lab.apply(&set(&lab, "plain", "1", json!({}))), "");
+    lab.put(&set(&lab, "rolling", "1", rolling));
 
     assert_eq!(lab.wait_patched("plain-one")["respect"], "spec");
     lab.sync_well("plain-one");

@@ -5,7 +5,10 @@ use serde_json::{Value, json};
 use crate::world::*;
 
 fn tiers(stored: &Value) -> Vec<String> {
-    list(&record(stored)["patterns"]).iter().map(|applied| applied["tier"].as_str().unwrap().to_owned()).collect()
+    list(&record(stored)["patterns"])
+        .iter()
+        .map(|applied| applied["tier"].as_str().unwrap().to_owned())
+        .collect()
 }
 
 fn options(options: &[&str]) -> Value {
@@ -38,8 +41,14 @@ fn tiers_drop_where_respect_would_do_harm() {
     for (chart, spec, expected) in cases {
         let stored = world.mutate(&app(chart, spec.clone()), None);
         assert_eq!(tiers(&stored), expected, "{} with {spec}", chart[1]);
-        let advised = world.validate(&stored, None).iter().any(|judged| judged.finding.rule.id == "chart-loops");
-        assert_eq!(advised, expected.len() < list(&stored["spec"]["sources"]).len().max(1), "{} with {spec}", chart[1]);
+        let advised =
+            world.validate(&stored, None).iter().any(|judged| judged.finding.rule.id == "chart-loops");
+        assert_eq!(
+            advised,
+            expected.len() < list(&stored["spec"]["sources"]).len().max(1),
+            "{} with {spec}",
+            chart[1]
+        );
     }
 }
 
@@ -49,7 +58,10 @@ fn a_global_rule_counts_until_the_resources_show_that_it_selects_none() {
     let created = world.mutate(&app(VPA, json!({})), None);
     assert_eq!(tiers(&created), ["quiet"]);
     for (kind, expected) in [("Widget", "quiet"), ("Gadget", "freeze")] {
-        let compared = with(&created, json!({"status": {"resources": [{"group": "example.com", "kind": kind, "name": "a"}]}}));
+        let compared = with(
+            &created,
+            json!({"status": {"resources": [{"group": "example.com", "kind": kind, "name": "a"}]}}),
+        );
         assert_eq!(tiers(&world.mutate(&compared, Some(&compared))), [expected]);
     }
 }
@@ -57,13 +69,18 @@ fn a_global_rule_counts_until_the_resources_show_that_it_selects_none() {
 #[test]
 fn a_held_password_outlives_its_evidence_but_not_a_supplied_one() {
     let held = World::default().mutate(&app(POSTGRESQL, json!({})), None);
-    let after = |world: World, patch| world.mutate(&with(&held, patch), Some(&held))["spec"]["ignoreDifferences"].take();
+    let after = |world: World, patch| {
+        world.mutate(&with(&held, patch), Some(&held))["spec"]["ignoreDifferences"].take()
+    };
     let rules = &held["spec"]["ignoreDifferences"];
     let helm = |helm| json!({"spec": {"source": {"helm": helm}}});
     assert_eq!(&after(World::default(), helm(json!({"valueFiles": ["a.yaml"]}))), rules);
     assert_eq!(&after(World::with_policy("mutation: off"), json!({})), rules);
     assert_eq!(&after(World::with_policy("mode: audit"), json!({})), rules);
-    assert_eq!(after(World::default(), helm(json!({"values": "auth: {postgresPassword: mine}"}))), Value::Null);
+    assert_eq!(
+        after(World::default(), helm(json!({"values": "auth: {postgresPassword: mine}"}))),
+        Value::Null
+    );
 }
 
 #[test]
@@ -89,14 +106,18 @@ fn rules_pasted_into_git_become_the_users() {
 
 #[test]
 fn a_record_from_a_later_release_is_left_as_it_is() {
-    let newer = with(&app(VPA, json!({})), json!({"metadata": {"annotations": {RECORD: r#"{"version":2}"#}}}));
+    let newer =
+        with(&app(VPA, json!({})), json!({"metadata": {"annotations": {RECORD: r#"{"version":2}"#}}}));
     assert_eq!(World::default().mutate(&app(VPA, json!({})), Some(&newer)), newer);
 }
 
 #[test]
 fn only_a_whole_renewal_escapes_respect() {
     let name = "app-vertical-pod-autoscaler-admission-controller";
-    let resources = [json!({"kind": "Secret", "name": format!("{name}-tls")}), json!({"group": "apps", "kind": "Deployment", "name": name})];
+    let resources = [
+        json!({"kind": "Secret", "name": format!("{name}-tls")}),
+        json!({"group": "apps", "kind": "Deployment", "name": name}),
+    ];
     let world = World::default();
     let stored = with(&world.mutate(&app(VPA, json!({})), None), json!({"status": {"resources": resources}}));
     let respected = |resources: &[Value], info: &Value| {

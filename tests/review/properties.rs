@@ -17,7 +17,8 @@ fn sources() -> impl Strategy<Value = Value> {
         json!({"valuesObject": {"admissionController": {"enabled": false}, "auth": {"username": "shop"}}}),
         json!({"parameters": [{"name": "proxyInjector.externalSecret", "value": "true"}]}),
     ]);
-    let chart = select(vec![LINKERD, VPA, POSTGRESQL, BALANCER, ["https://charts.example.com", "stable", "1.0.0"]]);
+    let chart =
+        select(vec![LINKERD, VPA, POSTGRESQL, BALANCER, ["https://charts.example.com", "stable", "1.0.0"]]);
     let one = (chart, helm).prop_map(|(chart, helm)| with(&source(chart), json!({"helm": helm})));
     prop_oneof![
         3 => one.clone().prop_map(|source| json!({"source": source})),
@@ -38,8 +39,10 @@ fn rules() -> impl Strategy<Value = Option<Vec<Value>>> {
 }
 
 fn application() -> impl Strategy<Value = Value> {
-    let options = subsequence(vec![RESPECT, "ApplyOutOfSyncOnly=true", "CreateNamespace=true"], 0..3).prop_shuffle();
-    let policy = prop::option::of(prop::option::of(options).prop_map(|options| json!({"syncOptions": options})));
+    let options =
+        subsequence(vec![RESPECT, "ApplyOutOfSyncOnly=true", "CreateNamespace=true"], 0..3).prop_shuffle();
+    let policy =
+        prop::option::of(prop::option::of(options).prop_map(|options| json!({"syncOptions": options})));
     let annotations = select(vec![
         Value::Null,
         Value::Null,
@@ -54,15 +57,26 @@ fn application() -> impl Strategy<Value = Value> {
         json!({"sync": {}}),
         json!({"sync": {"syncOptions": ["Validate=false"], "resources": [{"kind": "Secret", "name": "aws-load-balancer-tls"}]}}),
     ]);
-    (sources(), rules(), policy, annotations, operation, 0..4).prop_map(|(sources, rules, policy, annotations, operation, owner)| {
-        let spec = with(&json!({"ignoreDifferences": rules, "syncPolicy": policy, "fromTheFuture": true}), json!({}));
-        let app = with(&app(LINKERD, spec), json!({"spec": sources, "operation": operation, "metadata": {"annotations": annotations}}));
-        match owner {
-            0 => from_git(&app),
-            1 => with(&app, json!({"metadata": {"ownerReferences": [{"kind": "ApplicationSet", "name": "set"}]}})),
-            _ => app,
-        }
-    })
+    (sources(), rules(), policy, annotations, operation, 0..4).prop_map(
+        |(sources, rules, policy, annotations, operation, owner)| {
+            let spec = with(
+                &json!({"ignoreDifferences": rules, "syncPolicy": policy, "fromTheFuture": true}),
+                json!({}),
+            );
+            let app = with(
+                &app(LINKERD, spec),
+                json!({"spec": sources, "operation": operation, "metadata": {"annotations": annotations}}),
+            );
+            match owner {
+                0 => from_git(&app),
+                1 => with(
+                    &app,
+                    json!({"metadata": {"ownerReferences": [{"kind": "ApplicationSet", "name": "set"}]}}),
+                ),
+                _ => app,
+            }
+        },
+    )
 }
 
 fn world(variant: u8) -> World {

@@ -19,7 +19,8 @@ fn resources(wave: i64) -> Value {
 /// Created and synced on the first of January.
 fn frozen() -> Value {
     let stored = World::default().mutate(&app(VPA, json!({"syncPolicy": {"automated": {}}})), None);
-    let status = json!({"resources": resources(0), "history": [{"revision": "11.1.0", "source": source(VPA)}]});
+    let status =
+        json!({"resources": resources(0), "history": [{"revision": "11.1.0", "source": source(VPA)}]});
     with(&stored, json!({"metadata": {"creationTimestamp": "2026-01-01T00:00:00Z"}, "status": status}))
 }
 
@@ -47,8 +48,14 @@ fn day(date: &str) -> Timestamp {
 fn renewal_starts_thirty_days_ahead_at_the_deployed_revision() {
     assert_eq!(step("", &frozen(), "2026-12-01"), Step::Rest { until: day("2026-12-02"), renewed: false });
     let Step::Renew(operation) = step("", &frozen(), "2026-12-02") else { panic!("no renewal") };
-    assert_eq!((&operation["sync"]["revision"], &operation["sync"]["syncOptions"]), (&json!("11.1.0"), &json!([])));
-    assert_eq!((list(&operation["sync"]["resources"]).len(), &operation["initiatedBy"]["automated"]), (2, &json!(true)));
+    assert_eq!(
+        (&operation["sync"]["revision"], &operation["sync"]["syncOptions"]),
+        (&json!("11.1.0"), &json!([]))
+    );
+    assert_eq!(
+        (list(&operation["sync"]["resources"]).len(), &operation["initiatedBy"]["automated"]),
+        (2, &json!(true))
+    );
 }
 
 #[test]
@@ -59,7 +66,8 @@ fn a_sync_without_respect_moves_the_date_and_is_recorded() {
     let upkeep = Upkeep::plan(stored.as_app().unwrap(), &[], World::default().context());
     assert!(upkeep.needs_patch() && upkeep.mutated.after.issued_at == Some(day("2026-06-01")));
 
-    let respected = with(&frozen(), last_sync("Succeeded", "2026-06-01", json!({"sync": {"syncOptions": [RESPECT]}})));
+    let respected =
+        with(&frozen(), last_sync("Succeeded", "2026-06-01", json!({"sync": {"syncOptions": [RESPECT]}})));
     assert!(matches!(step("", &respected, "2026-12-20"), Step::Renew(_)));
 }
 
@@ -92,13 +100,30 @@ fn a_failed_renewal_is_reported_and_tried_again_later() {
 
 #[test]
 fn an_observed_password_gets_advice_only() {
-    let deployed = ["Secret/db-postgresql", "Service/db-postgresql", "Service/db-postgresql-hl", "StatefulSet/db-postgresql"].map(|id| {
+    let deployed = [
+        "Secret/db-postgresql",
+        "Service/db-postgresql",
+        "Service/db-postgresql-hl",
+        "StatefulSet/db-postgresql",
+    ]
+    .map(|id| {
         let (kind, name) = id.split_once('/').unwrap();
         let group = if kind == "StatefulSet" { "apps" } else { "" };
-        ResourceId { group: group.to_owned(), kind: kind.to_owned(), name: name.to_owned(), ..ResourceId::default() }
+        ResourceId {
+            group: group.to_owned(),
+            kind: kind.to_owned(),
+            name: name.to_owned(),
+            ..ResourceId::default()
+        }
     });
-    let umbrella = with(&app(["https://charts.example.com", "shop", "1.0.0"], json!({})), json!({"status": {"resources": deployed}}));
+    let umbrella = with(
+        &app(["https://charts.example.com", "shop", "1.0.0"], json!({})),
+        json!({"status": {"resources": deployed}}),
+    );
     let stored = Stored::from_json(&umbrella.to_string()).unwrap();
     let upkeep = Upkeep::plan(stored.as_app().unwrap(), &deployed[..1], World::default().context());
-    assert_eq!((upkeep.needs_patch(), upkeep.observed_shortfalls().count(), upkeep.unexplained.len()), (false, 1, 0));
+    assert_eq!(
+        (upkeep.needs_patch(), upkeep.observed_shortfalls().count(), upkeep.unexplained.len()),
+        (false, 1, 0)
+    );
 }

@@ -27,8 +27,14 @@ fn validate(new: &Value, old: Option<&Value>, request: Value) -> Value {
 }
 
 fn freezing(paths: &[&str]) -> Value {
-    let rules: Vec<_> = paths.iter().map(|path| json!({"group": "example.com", "kind": "Widget", "jqPathExpressions": [path]})).collect();
-    app(["https://charts.example.com", "shop", "1.0.0"], json!({"syncPolicy": {"syncOptions": [RESPECT]}, "ignoreDifferences": rules}))
+    let rules: Vec<_> = paths
+        .iter()
+        .map(|path| json!({"group": "example.com", "kind": "Widget", "jqPathExpressions": [path]}))
+        .collect();
+    app(
+        ["https://charts.example.com", "shop", "1.0.0"],
+        json!({"syncPolicy": {"syncOptions": [RESPECT]}, "ignoreDifferences": rules}),
+    )
 }
 
 fn silence() -> Value {
@@ -54,11 +60,18 @@ fn an_old_finding_warns_wherever_it_moves_and_a_new_one_denies() {
 #[test]
 fn writes_that_change_no_spec_pass_in_silence() {
     let old = freezing(&[".spec.a[].b"]);
-    for patch in [json!({"status": {"sync": {}}}), json!({"operation": {"sync": {}}}), json!({"metadata": {"finalizers": ["x"]}})] {
+    for patch in [
+        json!({"status": {"sync": {}}}),
+        json!({"operation": {"sync": {}}}),
+        json!({"metadata": {"finalizers": ["x"]}}),
+    ] {
         assert_eq!(validate(&with(&old, patch), Some(&old), json!({})), silence());
     }
     let leaving = json!({"metadata": {"deletionTimestamp": "2026-01-01T00:00:00Z"}});
-    assert_eq!(validate(&with(&freezing(&[".spec.c[].d"]), leaving.clone()), Some(&with(&old, leaving)), json!({})), silence());
+    assert_eq!(
+        validate(&with(&freezing(&[".spec.c[].d"]), leaving.clone()), Some(&with(&old, leaving)), json!({})),
+        silence()
+    );
     assert_eq!(validate(&old, Some(&old), json!({"operation": "DELETE", "object": null})), silence());
 }
 
@@ -70,7 +83,8 @@ fn projects_pass_for_tokens_and_for_the_creation_of_default() {
     };
     assert_eq!(validate(&project("shop"), None, json!({}))["allowed"], false);
     assert_eq!(validate(&project("default"), None, json!({})), silence());
-    let with_token = with(&project("shop"), json!({"spec": {"roles": [{"name": "ci", "jwtTokens": [{"iat": 1}]}]}}));
+    let with_token =
+        with(&project("shop"), json!({"spec": {"roles": [{"name": "ci", "jwtTokens": [{"iat": 1}]}]}}));
     assert_eq!(validate(&with_token, Some(&project("shop")), json!({})), silence());
 }
 
@@ -87,7 +101,10 @@ fn only_the_controllers_dry_run_is_waved_through() {
 fn a_field_of_an_unknown_type_is_named_and_admitted() {
     let response = validate(&with(&freezing(&[]), json!({"spec": {"project": ["secret"]}})), None, json!({}));
     assert_eq!(response["allowed"], true);
-    assert_eq!(response["warnings"], json!(["syncguard: `spec.project` could not be read, so nothing was checked"]));
+    assert_eq!(
+        response["warnings"],
+        json!(["syncguard: `spec.project` could not be read, so nothing was checked"])
+    );
 }
 
 #[test]

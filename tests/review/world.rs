@@ -15,7 +15,8 @@ pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration
 pub const LINKERD: [&str; 3] = ["https://helm.linkerd.io/edge", "linkerd-control-plane", "2026.8.3"];
 pub const VPA: [&str; 3] = ["https://cowboysysop.github.io/charts/", "vertical-pod-autoscaler", "11.1.1"];
 pub const POSTGRESQL: [&str; 3] = ["registry-1.docker.io/bitnamicharts", "postgresql", "16.7.0"];
-pub const BALANCER: [&str; 3] = ["https://aws.github.io/eks-charts", "aws-load-balancer-controller", "1.13.0"];
+pub const BALANCER: [&str; 3] =
+    ["https://aws.github.io/eks-charts", "aws-load-balancer-controller", "1.13.0"];
 
 pub fn source([repository, chart, version]: [&str; 3]) -> Value {
     json!({"repoURL": repository, "chart": chart, "targetRevision": version})
@@ -43,7 +44,9 @@ pub fn from_git(app: &Value) -> Value {
 }
 
 pub fn record(app: &Value) -> Value {
-    app["metadata"]["annotations"][RECORD].as_str().map_or(Value::Null, |text| serde_json::from_str(text).unwrap())
+    app["metadata"]["annotations"][RECORD]
+        .as_str()
+        .map_or(Value::Null, |text| serde_json::from_str(text).unwrap())
 }
 
 pub fn list(value: &Value) -> &[Value] {
@@ -89,7 +92,11 @@ impl World {
 
 fn change<T>(new: &Value, old: Option<&Value>, review: impl FnOnce(Change) -> T) -> T {
     let read = |manifest: &Value| Object::from_manifest(Kind::Application, manifest.clone()).unwrap();
-    let status: Option<Status> = old.and_then(|old| serde_json::from_str(&old.get("status")?.to_string()).ok());
+    let status: Option<Status> =
+        old.and_then(|old| serde_json::from_str(&old.get("status")?.to_string()).ok());
     let (new, old) = (read(new), old.map(read));
-    review(Change { status: status.as_ref().map_or(LazyStatus::Unknown, LazyStatus::Read), ..Change::new(&new, old.as_ref()) })
+    review(Change {
+        status: status.as_ref().map_or(LazyStatus::Unknown, LazyStatus::Read),
+        ..Change::new(&new, old.as_ref())
+    })
 }

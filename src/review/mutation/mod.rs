@@ -164,8 +164,8 @@ fn needs_respect(request: &SyncRequest, respect: Option<Respect>, outcomes: &[Ou
 }
 
 /// The patterns that an object matches and is still short of something for.
-pub fn shortfalls(app: &App, prediction: Prediction, status: LazyStatus) -> Vec<Outcome> {
-    let App { metadata, spec, context, .. } = *app;
+pub fn shortfalls(app: &App, prediction: Prediction) -> Vec<Outcome> {
+    let App { metadata, spec, status, context, .. } = *app;
     let Ok(record) = Record::of(metadata) else { return Vec::new() };
     let mut matches = gather(prediction, &record);
     staging::withhold(&mut matches, &record.waiting);

@@ -1,3 +1,4 @@
+use crate::argo::application::Helm;
 use crate::review::mutation::Record;
 use crate::rules::{App, Check, Findings, Rule, Severity};
 
@@ -40,6 +41,11 @@ spec:
 fn check(app: &App, findings: &mut Findings) {
     let hidden = super::predict(app).hidden;
     if hidden.is_empty() || app.partial || app.spec.ignore_rules().iter().any(|rule| rule.kind == "Secret") {
+        return;
+    }
+    // A templated name or value is hidden only here: each generated Application shows it.
+    let has_files = |helm: &Helm| !helm.value_files.is_empty() || !helm.file_parameters.is_empty();
+    if app.set.is_some() && !app.spec.active_sources().any(|(_, source)| source.helm.as_ref().is_some_and(has_files)) {
         return;
     }
     let record = Record::of(app.metadata).unwrap_or_default();
