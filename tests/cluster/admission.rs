@@ -17,7 +17,9 @@ fn only_new_faults_are_denied_and_only_spec_changes_are_seen() {
     let lab = Lab::with_argocd();
     lab.publish_looping_charts();
     lab.commit(&[("shop/map.yaml", CONFIG_MAP)]);
-    let old = |path| freezing(lab.app("shop").cascading(), path);
+    // A foreground deletion would wait for a garbage collector, which the lab lacks.
+    let cascade = json!({"metadata": {"finalizers": ["resources-finalizer.argocd.argoproj.io/background"]}});
+    let old = |path| freezing(lab.app("shop").merge(cascade.clone()), path);
     lab.apply(&old(".spec.parts[].colour"));
     // One object that cannot be read must not keep the caches from filling.
     assert!(lab.api().create(&too_deep(&lab, "deep")).is_success());
