@@ -18,6 +18,7 @@ pub struct Settings {
     pub instance_label: Option<String>,
     /// Global projects add to what other projects permit.
     pub has_global_projects: bool,
+    pub global_projects: Vec<String>,
 }
 
 /// An ignore rule that applies to every Application.
@@ -37,8 +38,20 @@ impl Settings {
             tracking_method: setting("application.resourceTrackingMethod"),
             instance_label: setting("application.instanceLabelKey"),
             has_global_projects: setting("globalProjects").is_some(),
+            global_projects: setting("globalProjects").map(|text| project_names(&text)).unwrap_or_default(),
         }
     }
+}
+
+fn project_names(global_projects: &str) -> Vec<String> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Entry {
+        project_name: String,
+    }
+
+    let entries: Vec<Entry> = serde_saphyr::from_str(global_projects).unwrap_or_default();
+    entries.into_iter().map(|entry| entry.project_name).collect()
 }
 
 fn global_rules(data: &BTreeMap<String, String>) -> Vec<GlobalRule> {

@@ -17,6 +17,7 @@ use crate::text::quoted;
 
 /// One generated manifest must not crowd out everyone else's Events.
 const MOST_NOTICES: usize = 10;
+const REFRESH_ANNOTATION: &str = "argocd.argoproj.io/refresh";
 
 impl Shared {
     pub(super) fn inspect(&self, stored: &Stored, listing: u32) {
@@ -31,7 +32,7 @@ impl Shared {
             let mut fleet = self.fleet();
             let tracked = fleet.objects.entry(key.clone()).or_default();
             tracked.listing = listing;
-            tracked.loops.observe(&stored.status);
+            tracked.loops.observe(&stored.status, metadata.annotation(REFRESH_ANNOTATION).is_some());
             (tracked.loops.looping(&stored.status), tracked.posted.clone())
         };
 

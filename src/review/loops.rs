@@ -26,6 +26,7 @@ struct Comparison {
     compared_to: u64,
     reconciled_at: u64,
     resources: u64,
+    refresh_requested: bool,
     /// Some OutOfSync resources went untracked, so their next sighting is no news.
     overflowed: bool,
 }
@@ -41,7 +42,7 @@ struct Suspect {
 }
 
 impl LoopWatch {
-    pub fn observe(&mut self, status: &Status) {
+    pub fn observe(&mut self, status: &Status, refresh_requested: bool) {
         // A failed comparison says nothing about any resource.
         if !matches!(status.sync.status.as_str(), "Synced" | "OutOfSync") {
             self.last = None;
@@ -52,13 +53,17 @@ impl LoopWatch {
             compared_to: hash(status.sync.compared_to.as_deref().map(|raw| raw.get())),
             reconciled_at: hash(&status.reconciled_at),
             resources: status.resources.iter().map(key).fold(0, u64::wrapping_add),
+            refresh_requested,
             overflowed: false,
         };
         let last = self.last.filter(|last| !last.overflowed && last.resources == now.resources);
         let new_revision = last.is_some_and(|last| last.revisions != now.revisions);
         let new_spec = self.last.is_some_and(|last| last.compared_to != now.compared_to);
-        let only_rendered_again =
-            !new_revision && !new_spec && last.is_some_and(|last| last.reconciled_at != now.reconciled_at);
+        // The time has whole seconds only, so a refresh that someone asked for may not move it.
+        let rendered = |last: Comparison| {
+            last.reconciled_at != now.reconciled_at || (last.refresh_requested && !refresh_requested)
+        };
+        let only_rendered_again = !new_revision && !new_spec && last.is_some_and(rendered);
 
         let mut suspects = Vec::new();
         for resource in
@@ -120,6 +125,7 @@ mod tests {
     use super::*;
 
     /// Each step is `revision,spec,reconciledAt,state`, where the state is `S`ynced, `O`utOfSync or `U`nknown.
+    /// A `?` after it asks for a refresh.
     fn loops(kind: &str, steps: &str) -> bool {
         let mut watch = LoopWatch::default();
         let mut status = Status::default();
@@ -127,14 +133,15 @@ mod tests {
             let [revision, spec, time, state] = step.split(',').collect::<Vec<_>>()[..] else {
                 panic!("{step}")
             };
-            let state = ["Synced", "OutOfSync", "Unknown"].into_iter().find(|name| name.starts_with(state));
+            let state =
+                ["Synced", "OutOfSync", "Unknown"].into_iter().find(|name| name.starts_with(&state[..1]));
             let text = serde_json::json!({
                 "sync": {"status": state, "revision": revision, "comparedTo": spec},
                 "reconciledAt": time,
                 "resources": [{"kind": kind, "name": "tls", "status": state}],
             });
             status = serde_json::from_str(&text.to_string()).unwrap();
-            watch.observe(&status);
+            watch.observe(&status, step.ends_with('?'));
         }
         !watch.looping(&status).is_empty()
     }
@@ -143,6 +150,7 @@ mod tests {
     fn two_relapses_on_a_fresh_render_are_proof() {
         assert!(!loops("Secret", "a,x,1,S a,x,2,O a,x,3,S"));
         assert!(loops("Secret", "a,x,1,S a,x,2,O a,x,3,S a,x,4,O a,x,5,S"));
+        assert!(loops("Secret", "a,x,1,S? a,x,1,O a,x,1,S? a,x,1,O"));
     }
 
     #[test]

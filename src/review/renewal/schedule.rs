@@ -103,6 +103,9 @@ fn not_ours_to_renew(stored: StoredApp, may_patch: bool, context: Context) -> Op
     let app = stored.app;
     let scope = context.policy.scope(stored.object, context.now);
     let project = context.facts.project(app.spec.project_name());
+    // We do not evaluate a global project's selector, so the windows of all of them count.
+    let global = context.facts.settings.global_projects.iter().filter_map(|name| context.facts.project(name));
+    let is_open = |project| windows::allows_automated_sync(project, &AppSummary::from(app), context.now);
     if !may_patch {
         Some("syncguard may not patch Applications")
     } else if !context.policy.renewal.enabled
@@ -114,9 +117,7 @@ fn not_ours_to_renew(stored: StoredApp, may_patch: bool, context: Context) -> Op
         Some("the Application says syncguard.dev/patterns: none")
     } else if app.spec.automated().is_none() {
         Some("the Application has no automated sync")
-    } else if !project
-        .is_some_and(|project| windows::allows_automated_sync(project, &AppSummary::from(app), context.now))
-    {
+    } else if project.is_none() || !project.into_iter().chain(global).all(is_open) {
         Some("its project allows no automated sync now")
     } else {
         None

@@ -85,6 +85,8 @@ impl Lab {
         command.env("KUBECONFIG", self.dir().join(format!("argocd-{name}.kubeconfig")));
         command.env("ARGOCD_FAKE_IN_CLUSTER", "true").env("ARGOCD_GPG_ENABLED", "false");
         command.env("ARGOCD_SYNC_WAVE_DELAY", "0");
+        // As a variable, because the flag is newer than 2.12.
+        command.env("ARGOCD_APPLICATION_CONTROLLER_SELF_HEAL_BACKOFF_CAP_SECONDS", "1");
         // By default every repo server on the machine would use the same socket.
         command.env("ARGOCD_ASK_PASS_SOCK", self.dir().join("ask-pass.sock"));
         for variable in ["ARGOCD_PLUGINSOCKFILEPATH", "ARGOCD_SSH_DATA_PATH", "ARGOCD_TLS_DATA_PATH"] {
