@@ -6,7 +6,7 @@ use std::fmt;
 use serde::Serialize;
 
 use super::{Change, Context};
-use crate::policy::Exemption;
+use crate::policy::{Exemption, Scope};
 use crate::rules::{self, Finding, Severity};
 use crate::text::one_line;
 
@@ -19,6 +19,19 @@ pub struct Judged {
     pub preexisting: bool,
     /// Why the severity was lowered to `audit`.
     pub exemption: Option<Exemption>,
+}
+
+impl Judged {
+    /// With `lenient`, the finding is at most a warning, as a doubtful one always is.
+    pub fn new(finding: Finding, scope: &Scope, lenient: bool) -> Self {
+        let exemption = scope.exemption(finding.rule);
+        let ceiling = match exemption {
+            Some(_) => Severity::Audit,
+            None if finding.doubtful || lenient => Severity::Warn,
+            None => Severity::Deny,
+        };
+        Self { severity: scope.severity(finding.rule).min(ceiling), finding, preexisting: false, exemption }
+    }
 }
 
 impl fmt::Display for Judged {
@@ -62,20 +75,7 @@ pub fn validate(change: Change, context: Context) -> Vec<Judged> {
     let scope = context.policy.scope(change.object, context.now);
     let mut judged: Vec<Judged> = rules::run(change, context, |rule| scope.severity(rule) != Severity::Off)
         .into_iter()
-        .map(|finding| {
-            let exemption = scope.exemption(finding.rule);
-            let ceiling = match exemption {
-                Some(_) => Severity::Audit,
-                None if finding.doubtful || change.deleting => Severity::Warn,
-                None => Severity::Deny,
-            };
-            Judged {
-                severity: scope.severity(finding.rule).min(ceiling),
-                finding,
-                preexisting: false,
-                exemption,
-            }
-        })
+        .map(|finding| Judged::new(finding, &scope, change.deleting))
         .collect();
     forgive_old_findings(&mut judged, change, context);
     judged

@@ -72,13 +72,7 @@ fn field_findings(input: &Input, manifest: &Manifest, context: Context) -> Vec<J
     let newer_release = context.policy.argocd.version.is_some_and(|version| version > table::NEWEST_RELEASE);
     (manifest.inspection.findings.iter())
         .filter(|finding| finding.rule.id != fields::MISSING.id || input.role == Role::Alone)
-        .map(|finding| {
-            let exemption = scope.exemption(finding.rule);
-            let ceiling = if finding.doubtful || newer_release { Severity::Warn } else { Severity::Deny };
-            let severity =
-                scope.severity(finding.rule).min(exemption.as_ref().map_or(ceiling, |_| Severity::Audit));
-            Judged { finding: finding.clone(), severity, preexisting: false, exemption }
-        })
+        .map(|finding| Judged::new(finding.clone(), &scope, newer_release))
         .filter(|judged| judged.severity != Severity::Off)
         .collect()
 }
