@@ -54,10 +54,11 @@ pub fn manifest(data: &[u8]) {
         }
         for found in &contents.manifests {
             let root = manifest::parse(document).unwrap();
+            let mut locator = manifest::Locator::new(&root);
             for judged in judge(&found.object, &POLICY) {
-                let (offset, _) =
-                    manifest::excerpt(document, root.at(&found.place.0).unwrap(), &judged.finding);
-                lines.position(&text, range.start + offset);
+                let spot = locator.nearest(found.place.0.iter().chain(&judged.finding.path.0));
+                manifest::excerpt(document, spot, &judged.finding);
+                lines.position(&text, range.start + spot.offset());
             }
         }
         let appends = [

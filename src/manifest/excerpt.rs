@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Content, Node};
+use super::{Content, Spot};
 use crate::rules::{Finding, Segment};
 use crate::text;
 
@@ -33,11 +33,10 @@ pub struct Excerpt {
     pub marked: Range<usize>,
 }
 
-/// The offset in `document` that a finding points at, and what to show of it. Only the field itself is ever
-/// shown, never its neighbours on the line or a comment.
-pub fn excerpt(document: &str, manifest: &Node, finding: &Finding) -> (usize, Option<Excerpt>) {
-    let (key, value) = manifest.nearest(&finding.path.0);
-    let start = key.unwrap_or(value).span.start;
+/// What to show of the spot that a finding points at. Only the field itself is ever shown, never its
+/// neighbours on the line or a comment.
+pub fn excerpt(document: &str, spot: Spot, finding: &Finding) -> Option<Excerpt> {
+    let (Spot { key, value }, start) = (spot, spot.offset());
     let written =
         |end: usize| document.get(start..end).filter(|text| !text.is_empty() && !text.contains(['\n', '\r']));
 
@@ -53,15 +52,14 @@ pub fn excerpt(document: &str, manifest: &Node, finding: &Finding) -> (usize, Op
         (None, Some(key)) => (written(key.span.end), if value.text().is_some() { ": ..." } else { ":" }),
         (None, None) => (None, ""),
     };
-    let excerpt = shown.filter(|shown| !may_hold_credentials(shown)).map(|shown| {
+    shown.filter(|shown| !may_hold_credentials(shown)).map(|shown| {
         let shown = text::one_line(&text::shortened(shown, MAX_LENGTH)).into_owned();
         let indent = indentation(&document[..start]);
         Excerpt {
             marked: indent.len()..indent.len() + shown.chars().count(),
             text: format!("{indent}{shown}{ending}"),
         }
-    });
-    (start, excerpt)
+    })
 }
 
 /// A URL with a user or a query.

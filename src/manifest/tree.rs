@@ -54,7 +54,7 @@ impl<'a> Node<'a> {
     }
 
     /// The node itself, or the one that an alias stands for.
-    pub fn resolved(&self) -> &Self {
+    fn resolved(&self) -> &Self {
         match &self.content {
             Content::Alias(target) => target,
             _ => self,
@@ -67,10 +67,6 @@ impl<'a> Node<'a> {
             Content::Scalar { text, .. } => Some(text),
             _ => None,
         }
-    }
-
-    pub fn is_null(&self) -> bool {
-        self.typed() == Some(Value::Null)
     }
 
     fn typed(&self) -> Option<Value> {
@@ -123,7 +119,7 @@ impl<'a> Node<'a> {
         matches!(self.resolved().content, Content::Map { .. })
     }
 
-    pub fn entry(&self, name: &str) -> Option<(&Self, &Self)> {
+    fn entry(&self, name: &str) -> Option<(&Self, &Self)> {
         self.entries().into_iter().rfind(|(key, _)| key.key() == name)
     }
 
@@ -137,31 +133,6 @@ impl<'a> Node<'a> {
             Segment::Key(name) => self.entry(name).map(|(key, value)| (Some(key), value)),
             Segment::Index(index) => self.items().get(*index).map(|item| (None, &**item)),
         }
-    }
-
-    pub fn at(&self, path: &[Segment]) -> Option<&Self> {
-        path.iter().try_fold(self, |node, segment| Some(node.step(segment)?.1))
-    }
-
-    /// The key and value to point at for a path: the field itself, or the nearest parent of one that is
-    /// missing. A map in a list has no key, so its first entry stands for it.
-    pub fn nearest(&self, path: &[Segment]) -> (Option<&Self>, &Self) {
-        let mut found = (None, self);
-        for segment in path {
-            let Some(next) = found.1.step(segment) else { break };
-            found = next;
-        }
-        match found {
-            (None, node @ Self { content: Content::Map { .. }, .. }) => {
-                node.own_entries().next().map_or(found, |(key, value)| (Some(key), value))
-            }
-            _ => found,
-        }
-    }
-
-    pub fn offset_of(&self, path: &[Segment]) -> usize {
-        let (key, value) = self.nearest(path);
-        key.unwrap_or(value).span.start
     }
 
     /// The keys that a map has twice. Only the later one counts.

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::file::{FORMAT_VERSION, File, Override};
 use super::{Policy, known_rules};
-use crate::manifest::{self, Encoding, Lines, Node};
+use crate::manifest::{self, Encoding, Lines, Locator, Node};
 use crate::patterns::{Catalogue, CatalogueError};
 use crate::rules::FieldPath;
 use crate::text::{self, quoted};
@@ -37,7 +37,7 @@ impl Policy {
         Self::from_tree(&root).map_err(|Fault(path, message)| {
             let message = text::one_line(&text::shortened(&message, 600)).into_owned();
             let message = if path.0.is_empty() { message } else { format!("{path}: {message}") };
-            at(start + root.offset_of(&path.0), message)
+            at(start + Locator::new(&root).nearest(&path.0).offset(), message)
         })
     }
 

@@ -79,3 +79,11 @@ fn a_newer_argo_cd_may_have_the_field() {
         .with("policy", "argocd: {version: 9.1}");
     assert_eq!(files.check("app.yaml --config policy").verdicts(), ["warn field-misspelt"]);
 }
+
+#[test]
+fn each_of_thousands_of_findings_in_one_map_has_its_own_line() {
+    let strangers: String = (0..5000).map(|number| format!("  stranger{number}: 1\n")).collect();
+    let findings = check(format!("{CLEAN}{strangers}")).findings();
+    let lines: Vec<_> = findings.iter().map(|found| found["line"].as_u64().unwrap()).collect();
+    assert_eq!(lines, (15..5015).collect::<Vec<_>>());
+}

@@ -1,12 +1,13 @@
 //! Reviews every manifest, and finds the lines of what is found.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 
 use super::inputs::{Document, Input};
 use super::kustomize::Role;
 use super::parallel;
 use crate::manifest::fields::{self, table};
-use crate::manifest::{self, Manifest};
+use crate::manifest::{self, Locator, Manifest};
 use crate::report::files::Reviewed;
 use crate::review::{self, Change, Context, Judged};
 use crate::rules::Severity;
@@ -25,7 +26,8 @@ fn review_document(input: &Input, document: &Document, context: Context) -> Vec<
     let text = input.text(document);
     let location = |offset| Some(input.source.location(document.range.start + offset));
     // Most documents have no findings, so their trees are not kept.
-    let tree = std::cell::LazyCell::new(|| manifest::parse(text).ok());
+    let tree = LazyCell::new(|| manifest::parse(text).ok());
+    let mut locator = LazyCell::new(|| tree.as_deref().map(Locator::new));
     let reviewed = document.contents.manifests.iter().map(|manifest| {
         let mut findings = field_findings(input, manifest, context);
         findings.append(&mut rule_findings(input, manifest, context));
@@ -33,10 +35,11 @@ fn review_document(input: &Input, document: &Document, context: Context) -> Vec<
         reviewed.location = location(manifest.offset);
         reviewed.extra.insert("fragment".to_owned(), input.is_fragment(manifest).into());
         for found in &mut reviewed.findings {
-            let node = tree.as_deref().and_then(|root| root.at(&manifest.place.0));
-            let (offset, excerpt) = node
-                .map_or((manifest.offset, None), |node| manifest::excerpt(text, node, &found.judged.finding));
-            (found.location, found.excerpt) = (location(offset), excerpt);
+            let finding = &found.judged.finding;
+            let path = manifest.place.0.iter().chain(&finding.path.0);
+            let spot = locator.as_mut().map(|locator| locator.nearest(path));
+            found.location = location(spot.map_or(manifest.offset, |spot| spot.offset()));
+            found.excerpt = spot.and_then(|spot| manifest::excerpt(text, spot, finding));
         }
         reviewed.findings.sort_by_key(|found| found.location.as_ref().map(|at| (at.line, at.column)));
         reviewed
