@@ -12,6 +12,7 @@ pub mod rules;
 pub mod text;
 
 // The edges.
+mod bounded;
 pub mod certs;
 pub mod cli;
 pub mod cluster;

@@ -3,10 +3,26 @@
 use std::borrow::Cow;
 
 const QUOTE_LIMIT: usize = 200;
+const MOST_LISTED: usize = 5;
 
 /// A user's value for use in a message: in backticks, on one line, and cut if it is long.
 pub fn quoted(value: &str) -> String {
-    format!("`{}`", one_line(&shortened(value, QUOTE_LIMIT)))
+    format!("`{}`", short_line(value, QUOTE_LIMIT))
+}
+
+/// The first few values, quoted, and how many more there are.
+pub fn listed<'a>(values: impl IntoIterator<Item = &'a str>) -> String {
+    let mut values = values.into_iter();
+    let shown = values.by_ref().take(MOST_LISTED).map(quoted).collect::<Vec<_>>().join(", ");
+    match values.count() {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
+
+/// [`shortened`], and then on [`one_line`].
+pub fn short_line(text: &str, limit: usize) -> String {
+    one_line(&shortened(text, limit)).into_owned()
 }
 
 /// Escapes whatever could start a new line, move a terminal's cursor or reorder the text around it.

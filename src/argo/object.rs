@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::{AppProject, Application, ApplicationSet, Metadata};
 
 pub const GROUP: &str = "argoproj.io";
+pub const API_VERSION: &str = "argoproj.io/v1alpha1";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub enum Kind {

@@ -46,7 +46,6 @@ pub struct SyncWindow {
     pub namespaces: Vec<String>,
     pub clusters: Vec<String>,
     pub and_operator: bool,
-    pub manual_sync: bool,
     pub description: String,
 }
 

@@ -17,7 +17,6 @@ pub struct Settings {
     pub tracking_method: Option<String>,
     pub instance_label: Option<String>,
     /// Global projects add to what other projects permit.
-    pub has_global_projects: bool,
     pub global_projects: Vec<String>,
 }
 
@@ -30,6 +29,10 @@ pub struct GlobalRule {
 }
 
 impl Settings {
+    pub fn has_global_projects(&self) -> bool {
+        !self.global_projects.is_empty()
+    }
+
     /// Entries that Argo CD could not read either are left out.
     pub fn from_config_map(data: &BTreeMap<String, String>) -> Self {
         let setting = |key: &str| data.get(key).filter(|value| !value.trim().is_empty()).cloned();
@@ -37,7 +40,6 @@ impl Settings {
             global_rules: global_rules(data),
             tracking_method: setting("application.resourceTrackingMethod"),
             instance_label: setting("application.instanceLabelKey"),
-            has_global_projects: setting("globalProjects").is_some(),
             global_projects: setting("globalProjects").map(|text| project_names(&text)).unwrap_or_default(),
         }
     }
@@ -47,6 +49,7 @@ fn project_names(global_projects: &str) -> Vec<String> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Entry {
+        #[serde(default)]
         project_name: String,
     }
 

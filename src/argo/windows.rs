@@ -73,7 +73,7 @@ fn any_matches(patterns: &[String], text: &str) -> Option<bool> {
 }
 
 /// `None` if the window does not parse.
-pub fn is_active(window: &SyncWindow, now: Timestamp) -> Option<bool> {
+fn is_active(window: &SyncWindow, now: Timestamp) -> Option<bool> {
     let schedule = Schedule::parse(&window.schedule).ok()?;
     let length = duration::parse(&window.duration)?;
     // Argo CD shifts the clock by the zone's present offset, and reads an unknown zone as UTC.

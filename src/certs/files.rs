@@ -3,7 +3,6 @@
 //! The files are polled: the kubelet updates a volume by swapping a symbolic link above them, which a
 //! watch on the files themselves misses.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,9 +16,10 @@ use rustls::server::danger::ClientCertVerifier;
 use rustls::sign::CertifiedKey;
 
 use super::{Identity, UnixTime, date, now, x509};
+use crate::bounded;
 
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
-const LARGEST_FILE: u64 = 1 << 20;
+const MOST_MEBIBYTES: u64 = 1;
 
 /// Serves the pair, and from then on each good pair that replaces it.
 pub fn serve(certificate: PathBuf, key: PathBuf, identity: &Arc<Identity>) -> anyhow::Result<()> {
@@ -87,12 +87,7 @@ fn follow<const N: usize>(
 }
 
 pub(super) fn read(path: &Path) -> anyhow::Result<Vec<u8>> {
-    let mut content = Vec::new();
-    let size = std::fs::File::open(path)
-        .and_then(|file| file.take(LARGEST_FILE + 1).read_to_end(&mut content))
-        .with_context(|| format!("cannot read {}", path.display()))?;
-    ensure!(size as u64 <= LARGEST_FILE, "{} is larger than 1 MiB", path.display());
-    Ok(content)
+    bounded::read_file(path, MOST_MEBIBYTES).with_context(|| format!("cannot read {}", path.display()))
 }
 
 pub(super) fn parse_pair(certificate: &[u8], key: &[u8]) -> anyhow::Result<(CertifiedKey, UnixTime)> {

@@ -1,6 +1,5 @@
 //! Loads the policy file and reloads it when it changes.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,13 +10,14 @@ use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
 
+use crate::bounded;
 use crate::policy::Policy;
 
 /// The kubelet updates a mounted ConfigMap by swapping a symlink above the file, which a watch on the file
 /// misses. Reading it by its path cannot.
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
 /// Four times what a ConfigMap can hold.
-const MAX_BYTES: u64 = 4 << 20;
+const MOST_MEBIBYTES: u64 = 4;
 
 /// The policy in a file, or the defaults.
 pub fn load(path: Option<&Path>) -> anyhow::Result<Policy> {
@@ -85,12 +85,8 @@ impl Follower {
 }
 
 fn read(path: &Path) -> anyhow::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    std::fs::File::open(path)
-        .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
-        .with_context(|| format!("cannot read the policy {}", path.display()))?;
-    ensure!(bytes.len() as u64 <= MAX_BYTES, "the policy {} is larger than 4 MiB", path.display());
-    Ok(bytes)
+    bounded::read_file(path, MOST_MEBIBYTES)
+        .with_context(|| format!("cannot read the policy {}", path.display()))
 }
 
 fn parse(path: &Path, bytes: &[u8]) -> anyhow::Result<Policy> {

@@ -7,13 +7,11 @@ use serde_json::Value;
 use super::fields::{self, Inspection};
 use super::parser::syntax_hint;
 use super::{Node, parse};
-use crate::argo::object::GROUP;
+use crate::argo::object::{API_VERSION, GROUP};
 use crate::argo::settings::CONFIG_MAP;
 use crate::argo::{Kind, Object};
 use crate::rules::FieldPath;
 use crate::text::{closest, quoted};
-
-const API_VERSION: &str = "argoproj.io/v1alpha1";
 
 #[derive(Debug, Default)]
 pub struct Contents {

@@ -1,6 +1,6 @@
 //! The encodings in which editors and shells save text.
 
-const BOM: char = '\u{feff}';
+pub(super) const BOM: char = '\u{feff}';
 
 /// How a file was stored, so that it can be written back the same way.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

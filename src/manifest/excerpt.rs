@@ -53,7 +53,7 @@ pub fn excerpt(document: &str, spot: Spot, finding: &Finding) -> Option<Excerpt>
         (None, None) => (None, ""),
     };
     shown.filter(|shown| !may_hold_credentials(shown)).map(|shown| {
-        let shown = text::one_line(&text::shortened(shown, MAX_LENGTH)).into_owned();
+        let shown = text::short_line(shown, MAX_LENGTH);
         let indent = indentation(&document[..start]);
         Excerpt {
             marked: indent.len()..indent.len() + shown.chars().count(),

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::de::IgnoredAny;
 
-const BOM: char = '\u{feff}';
+use super::encoding::BOM;
 
 /// The byte ranges of the documents that hold more than comments.
 pub fn documents(text: &str) -> Vec<Range<usize>> {

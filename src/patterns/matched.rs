@@ -5,7 +5,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::argo::ResourceId;
 
-#[derive(Clone, Copy, Debug, Deserialize, schemars::JsonSchema, PartialEq, Eq, Hash, Serialize)]
+// Ordered from the boldest to the most cautious.
+#[derive(
+    Clone, Copy, Debug, Deserialize, schemars::JsonSchema, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Tier {
     /// Every unstable field is ignored, and no sync rewrites it.

@@ -3,6 +3,7 @@
 mod catalogue;
 mod condition;
 mod format;
+mod gathered;
 pub mod learn;
 mod matched;
 mod name;

@@ -4,10 +4,11 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use super::format::{Part, Pattern, Resource};
+use super::gathered::Gathered;
 use super::name::Bindings;
 use super::resolve::INDEX;
 use super::signature::Inventory;
-use super::targets::{Gathered, target};
+use super::targets::target;
 use super::values::Unknown;
 use super::{Catalogue, Evidence, Match, Target};
 use crate::argo::ResourceId;

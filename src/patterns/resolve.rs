@@ -6,8 +6,9 @@ use semver::Version;
 
 use super::condition::{Condition, Truth, all, any, not};
 use super::format::{Part, Pattern, Resource};
+use super::gathered::Gathered;
 use super::name::{standard_fullname, truncated};
-use super::targets::{Gathered, target};
+use super::targets::target;
 use super::values::{Unknown, ValuePath, Values, is_set, scalar_text, split_keys};
 use super::versions::{NEWEST, Versions};
 use super::{Catalogue, Evidence, Match, Target};

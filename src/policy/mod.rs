@@ -4,6 +4,7 @@ mod file;
 mod read;
 mod scope;
 mod selector;
+mod validate;
 mod values;
 
 use jiff::SignedDuration;

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::file::{FORMAT_VERSION, File, Override};
-use super::{Policy, known_rules};
+use super::Policy;
+use super::file::{FORMAT_VERSION, File};
 use crate::manifest::{self, Encoding, Lines, Locator, Node};
 use crate::patterns::{Catalogue, CatalogueError};
 use crate::rules::FieldPath;
@@ -17,10 +17,7 @@ pub struct PolicyError {
 }
 
 /// What is wrong, before it has a line.
-struct Fault(FieldPath, String);
-
-const UNCONFINED: &str = "must name `namespaces` or `projects` in `match`, and not just `*`, because tenants \
-                          choose names and labels";
+pub(super) struct Fault(pub FieldPath, pub String);
 
 impl Policy {
     pub fn parse(bytes: &[u8]) -> Result<Self, PolicyError> {
@@ -35,7 +32,7 @@ impl Policy {
         let start = range.start;
         let root = manifest::parse(&text[range]).map_err(|error| at(start + error.offset, error.message))?;
         Self::from_tree(&root).map_err(|Fault(path, message)| {
-            let message = text::one_line(&text::shortened(&message, 600)).into_owned();
+            let message = text::short_line(&message, 600);
             let message = if path.0.is_empty() { message } else { format!("{path}: {message}") };
             at(start + Locator::new(&root).nearest(&path.0).offset(), message)
         })
@@ -69,37 +66,6 @@ impl Policy {
             exemptable_by_annotation: file.exemptable_by_annotation,
         };
         policy.fault().map_or(Ok(policy), Err)
-    }
-
-    fn fault(&self) -> Option<Fault> {
-        let overrides = self.overrides.iter().enumerate().map(|(index, entry)| {
-            let fault = entry.selector.fault().or_else(|| {
-                let loosened = self.loosened_by(entry).filter(|_| !entry.selector.is_confined())?;
-                Some(format!("this override loosens `{loosened}`, so it {UNCONFINED}"))
-            });
-            Some(Fault(FieldPath::new("overrides").index(index).field("match"), fault?))
-        });
-        let exemptions = self.exemptions.iter().enumerate().map(|(index, entry)| {
-            let path = FieldPath::new("exemptions").index(index);
-            if entry.rules.is_empty() {
-                return Some(Fault(path.field("rules"), "list the rules to exempt".to_owned()));
-            }
-            let unconfined = || (!entry.selector.is_confined()).then(|| format!("an exemption {UNCONFINED}"));
-            Some(Fault(path.field("match"), entry.selector.fault().or_else(unconfined)?))
-        });
-        overrides.chain(exemptions).flatten().next()
-    }
-
-    fn loosened_by(&self, entry: &Override) -> Option<&'static str> {
-        if entry.mode.is_some_and(|mode| mode < self.mode) {
-            return Some("mode");
-        }
-        if entry.mutation.is_some_and(|mutation| mutation < self.mutation) {
-            return Some("mutation");
-        }
-        let lowered = known_rules()
-            .find(|rule| entry.rules.get(rule.id).is_some_and(|level| level.0 < self.severity(rule)));
-        lowered.map(|rule| rule.id)
     }
 }
 
@@ -158,14 +124,4 @@ fn reworded(message: &str) -> String {
         ["boolean", "integer", "floating"].iter().any(|kind| message.contains(&format!("type: {kind}")));
     let hint = if scalar && message.ends_with("expected a string") { "; put it in quotes" } else { "" };
     format!("{}{hint}", message.replace("a sequence", "a list").replace("type: sequence", "type: list"))
-}
-
-impl From<&serde_path_to_error::Path> for FieldPath {
-    fn from(path: &serde_path_to_error::Path) -> Self {
-        path.iter().fold(Self::default(), |path, segment| match segment {
-            serde_path_to_error::Segment::Seq { index } => path.index(*index),
-            serde_path_to_error::Segment::Map { key } => path.key(key),
-            _ => path,
-        })
-    }
 }

@@ -66,10 +66,7 @@ impl Scope<'_> {
             Some(entry) => ("policy", entry.reason.as_str()),
             None => ("annotation", self.annotated_reason(rule)?),
         };
-        Some(Exemption {
-            source,
-            reason: text::one_line(&text::shortened(reason, REASON_LIMIT)).into_owned(),
-        })
+        Some(Exemption { source, reason: text::short_line(reason, REASON_LIMIT) })
     }
 
     fn annotated_reason(&self, rule: &Rule) -> Option<&str> {

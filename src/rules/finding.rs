@@ -141,3 +141,13 @@ impl fmt::Display for FieldPath {
         Ok(())
     }
 }
+
+impl From<&serde_path_to_error::Path> for FieldPath {
+    fn from(path: &serde_path_to_error::Path) -> Self {
+        path.iter().fold(Self::default(), |path, segment| match segment {
+            serde_path_to_error::Segment::Seq { index } => path.index(*index),
+            serde_path_to_error::Segment::Map { key } => path.key(key),
+            _ => path,
+        })
+    }
+}

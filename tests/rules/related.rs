@@ -46,7 +46,7 @@ fn what_a_project_forbids() {
         &[(Certain, ""), (Silent, "sourceNamespaces: ['te*']")],
     );
     let mut scene = beside_project(app("destination: {namespace: basket}"));
-    scene.facts.settings.has_global_projects = true;
+    scene.facts.settings.global_projects = vec!["shared".to_owned()];
     assert_eq!(scene.outcome("app-not-permitted"), Silent);
 }
 

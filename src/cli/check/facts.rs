@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::inputs::Input;
 use crate::argo::{Object, Settings};
 use crate::review::Facts;
-use crate::text::quoted;
+use crate::text::listed;
 
 pub fn gather(inputs: &[Input], namespace: &str, notes: &mut Vec<String>) -> Facts {
     let mut facts = Facts { settings: settings(inputs, notes), ..Facts::default() };
@@ -29,7 +29,7 @@ pub fn gather(inputs: &[Input], namespace: &str, notes: &mut Vec<String>) -> Fac
     }
     facts.projects.retain(|name, _| !uncertain.contains(name.as_str()));
     if !uncertain.is_empty() {
-        let names = listed(&uncertain);
+        let names = listed(uncertain);
         notes.push(format!(
             "Applications were not held against projects that are patched or differ between files: {names}"
         ));
@@ -37,7 +37,7 @@ pub fn gather(inputs: &[Input], namespace: &str, notes: &mut Vec<String>) -> Fac
     if !elsewhere.is_empty() {
         notes.push(format!(
             "AppProjects in {} were not used, as Argo CD is taken to run in `{namespace}`; see `argocd.namespace` in the policy",
-            listed(&elsewhere)
+            listed(elsewhere)
         ));
     }
     facts
@@ -57,13 +57,6 @@ fn settings(inputs: &[Input], notes: &mut Vec<String>) -> Settings {
         ));
     }
     // Global projects only ever excuse a finding.
-    settings.has_global_projects = each.iter().any(|copy| copy.has_global_projects);
+    settings.global_projects = each.into_iter().flat_map(|copy| copy.global_projects).collect();
     settings
-}
-
-fn listed(names: &BTreeSet<&str>) -> String {
-    const SHOWN: usize = 5;
-    let shown: Vec<_> = names.iter().take(SHOWN).map(|name| quoted(name)).collect();
-    let more = if names.len() > SHOWN { format!(" and {} more", names.len() - SHOWN) } else { String::new() };
-    format!("{}{more}", shown.join(", "))
 }

@@ -1,13 +1,13 @@
 //! Finds the files to check and reads their text.
 
 use std::collections::HashSet;
-use std::fs::{self, File};
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+use std::{fs, io};
 
 use super::parallel;
 use crate::argo::settings::CONFIG_MAP;
+use crate::bounded;
 use crate::manifest::{Encoding, Lines};
 use crate::report::files::{Location, Report, SkipReason, Skipped, Trouble};
 
@@ -15,7 +15,7 @@ pub const STANDARD_INPUT: &str = "-";
 const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
 /// Other hidden folders are searched, since `.argocd` is a common home for Applications.
 const SKIPPED_FOLDERS: [&str; 2] = [".git", "node_modules"];
-const MAX_BYTES: u64 = 256 << 20;
+const MOST_MEBIBYTES: u64 = 256;
 
 pub struct Source {
     /// As the user wrote it.
@@ -98,7 +98,11 @@ fn walk(folder: &Path, files: &mut Vec<(PathBuf, bool)>, report: &mut Report) {
 fn source(path: &Path, named: bool) -> Result<Source, Refused> {
     let piped = path == Path::new(STANDARD_INPUT);
     let name = if piped { "<stdin>".to_owned() } else { name_of(path) };
-    let bytes = if piped { bounded(io::stdin()) } else { File::open(path).and_then(bounded) };
+    let bytes = if piped {
+        bounded::read(io::stdin(), MOST_MEBIBYTES)
+    } else {
+        bounded::read_file(path, MOST_MEBIBYTES)
+    };
     let bytes = bytes.map_err(|error| Refused::Error(unreadable(name.clone(), &error)))?;
     let error = |line, message| Refused::Error(Trouble { file: name.clone(), line, message });
     // More likely a failed `helm template` than a clean bill of health.
@@ -125,14 +129,6 @@ fn source(path: &Path, named: bool) -> Result<Source, Refused> {
 
 fn mentions_argo(text: &str) -> bool {
     ["argoproj.io", "kind: App", CONFIG_MAP].iter().any(|sign| text.contains(sign))
-}
-
-fn bounded(reader: impl Read) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::with_capacity(4096);
-    if reader.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES {
-        return Err(io::Error::other("it is larger than 256 MiB"));
-    }
-    Ok(bytes)
 }
 
 /// GitHub matches annotations to files only by a plain relative path.

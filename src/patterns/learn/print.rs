@@ -31,7 +31,7 @@ pub fn pattern(
         "remedy: Supply what the chart generates through its values or an existing Secret.".to_owned(),
         format!("chart: {}", scalar(origin.chart)),
         match origin.repository {
-            Some(url) => format!("repositories: {}", list([without_credentials(url)])),
+            Some(url) => format!("repositories: {}", list([plain_url(url)])),
             None => "anyRepository: true".to_owned(),
         },
         format!("# {reason}"),
@@ -132,7 +132,7 @@ fn resource(fields: &[&Field<'_>], naming: &Naming<'_>) -> Vec<String> {
     entries
 }
 
-fn without_credentials(url: &str) -> String {
+fn plain_url(url: &str) -> String {
     let scheme = url.split_once("://").map_or("https", |(scheme, _)| scheme);
     format!("{scheme}://{}", normalised(url.split(['?', '#']).next().unwrap_or(url)))
 }

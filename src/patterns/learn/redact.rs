@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::text::{one_line, shortened};
+use crate::text::short_line;
 
 const MASK: &str = "***";
 /// A shorter value is not much of a secret, and masking it would shred the message.
@@ -60,7 +60,7 @@ impl Redactor {
         let message =
             secrets.iter().fold(message.to_owned(), |message, secret| message.replace(*secret, MASK));
         let lines = message.lines().filter(|line| !line.trim().is_empty()).take(MOST_LINES);
-        let tidy = |line| one_line(&shortened(&without_tokens(line), LONGEST_LINE)).into_owned();
+        let tidy = |line| short_line(&without_tokens(line), LONGEST_LINE);
         lines.map(tidy).collect::<Vec<_>>().join("\n")
     }
 }

@@ -113,7 +113,7 @@ impl Reviewed {
     /// Such as `Application argocd/shop`.
     fn title(&self) -> String {
         let title = format!("{} {}/{}", self.kind.name(), self.namespace, self.name);
-        crate::text::one_line(&crate::text::shortened(&title, 340)).into_owned()
+        crate::text::short_line(&title, 340)
     }
 }
 

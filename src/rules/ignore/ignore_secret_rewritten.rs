@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use super::entry::{entries, resources, selector_value};
 use crate::argo::sync_options::RESPECT;
 use crate::review::mutation::Record;
+use crate::rules::sync::may_have_option;
 use crate::rules::{App, Check, Findings, Rule, Severity};
 
 pub static RULE: Rule = Rule {
@@ -45,14 +46,13 @@ Secrets that one of syncguard's patterns covers.",
 };
 
 fn check(app: &App, findings: &mut Findings) {
-    if app.partial
-        || app.spec.sync_options().iter().any(|option| option == RESPECT || app.is_templated(option))
+    if may_have_option(app, RESPECT)
     {
         return;
     }
     let handled = LazyCell::new(|| handled_secrets(app));
     for entry in
-        entries(app).filter(|entry| entry.rule.kind == "Secret" && entry.rule.selects_kind("", "Secret"))
+        entries(app).filter(|entry| entry.names_secrets())
     {
         let Some((index, path)) = entry.paths().find(|(_, path)| {
             path.routes()

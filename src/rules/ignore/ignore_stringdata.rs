@@ -48,7 +48,7 @@ fn check(app: &App, findings: &mut Findings) {
     let globals = app.context.facts.settings.global_rules.iter().map(|global| &global.rule);
     let whole = LazyCell::new(|| IgnoredWhole::new(app.spec.ignore_rules().iter().chain(globals)));
     for entry in
-        entries(app).filter(|entry| entry.rule.kind == "Secret" && entry.rule.selects_kind("", "Secret"))
+        entries(app).filter(|entry| entry.names_secrets())
     {
         let ignores_some_data = LazyCell::new(|| ignores_data(entry));
         for (index, path) in entry.paths() {

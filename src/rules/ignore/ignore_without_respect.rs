@@ -1,4 +1,5 @@
 use crate::argo::sync_options::RESPECT;
+use crate::rules::sync::may_have_option;
 use crate::rules::{App, Check, Findings, Rule, Severity};
 
 pub static RULE: Rule = Rule {
@@ -36,8 +37,7 @@ This is usually fine, as when the rule hides a default, so the rule is off until
 };
 
 fn check(app: &App, findings: &mut Findings) {
-    if app.partial
-        || app.spec.sync_options().iter().any(|option| option == RESPECT || app.is_templated(option))
+    if may_have_option(app, RESPECT)
     {
         return;
     }

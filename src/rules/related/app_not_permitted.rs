@@ -92,7 +92,7 @@ fn check(app: &App, findings: &mut Findings) {
             "add the namespace to the project's `sourceNamespaces`",
         );
     }
-    if !facts.settings.has_global_projects {
+    if !facts.settings.has_global_projects() {
         check_repositories(app, &project.spec, findings);
         check_destination(app, &project.spec, findings);
     }

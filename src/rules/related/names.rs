@@ -1,17 +1,11 @@
 //! Names Applications in a message, however many there are.
 
 use crate::argo::AppSummary;
-use crate::text::quoted;
-
-const SHOWN: usize = 5;
+use crate::text;
 
 /// `None` if there are none.
-pub fn listed<'a>(mut apps: impl Iterator<Item = &'a AppSummary>) -> Option<String> {
-    let names: Vec<String> = apps.by_ref().take(SHOWN).map(|app| quoted(&app.name)).collect();
-    match (names.len(), apps.count()) {
-        (0, _) => None,
-        (1, _) => Some(format!("the Application {}", names.concat())),
-        (_, 0) => Some(format!("the Applications {}", names.join(", "))),
-        (_, more) => Some(format!("the Applications {} and {more} more", names.join(", "))),
-    }
+pub fn listed<'a>(apps: impl Iterator<Item = &'a AppSummary>) -> Option<String> {
+    let names: Vec<&str> = apps.map(|app| app.name.as_str()).collect();
+    let noun = if names.len() == 1 { "Application" } else { "Applications" };
+    (!names.is_empty()).then(|| format!("the {noun} {}", text::listed(names)))
 }

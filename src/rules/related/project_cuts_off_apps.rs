@@ -101,7 +101,7 @@ fn check(project: &Project, findings: &mut Findings) {
                 && once(home, &|| forbids_app_namespace(new, home) && !forbids_app_namespace(old, home))
         });
     }
-    if facts.settings.has_global_projects {
+    if facts.settings.has_global_projects() {
         return;
     }
     if old.source_repos != new.source_repos {

@@ -19,3 +19,8 @@ register! {
     retry_duration,
     retry_no_limit,
 }
+
+/// Whether the Application has the option, or could get it from a patch or a generator.
+pub(super) fn may_have_option(app: &super::App, wanted: &str) -> bool {
+    app.partial || app.spec.sync_options().iter().any(|option| option == wanted || app.is_templated(option))
+}

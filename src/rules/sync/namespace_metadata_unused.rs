@@ -1,3 +1,4 @@
+use super::may_have_option;
 use crate::argo::appset::is_zero;
 use crate::argo::sync_options::CREATE_NAMESPACE;
 use crate::rules::{App, Check, Findings, Rule, Severity};
@@ -34,10 +35,7 @@ spec:
 fn check(app: &App, findings: &mut Findings) {
     let metadata =
         app.spec.sync_policy.as_ref().and_then(|policy| policy.managed_namespace_metadata.as_ref());
-    if app.partial || metadata.is_none_or(is_zero) {
-        return;
-    }
-    if !app.spec.sync_options().iter().any(|option| option == CREATE_NAMESPACE || app.is_templated(option)) {
+    if metadata.is_some_and(|metadata| !is_zero(metadata)) && !may_have_option(app, CREATE_NAMESPACE) {
         findings.add(
             app.path("spec.syncPolicy.managedNamespaceMetadata"),
             "",
