@@ -19,7 +19,7 @@ fn each_rule_raises_on_its_bad_example_alone() {
 #[test]
 fn the_fix_says_what_was_meant() {
     for (extra, verdict, fix) in [
-        ("  syncpolicy: {}", "deny field-misspelt", "did you mean `syncPolicy`?"),
+        ("  syncpolicy: {}", "deny field-misspelt", "rename it to `syncPolicy`"),
         ("    syncPolicy: {}", "deny field-misplaced", "move it under `spec`"),
         ("syncPolicy: {}", "deny field-misplaced", "move it under `spec`"),
         ("    valueFiles: [a]", "deny field-misplaced", "move it under `spec.source.helm`"),

@@ -18,7 +18,7 @@ deny[field-misspelt]: there is no field `syncpolicy` here, so the API server dro
 15 |   syncpolicy:
    |   ^^^^^^^^^^
    = in: Application argocd/shop, spec.syncpolicy
-   = fix: did you mean `syncPolicy`?
+   = fix: rename it to `syncPolicy`
 
 Checked 1 object: 1 denial, 0 warnings.
 ";

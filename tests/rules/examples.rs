@@ -18,6 +18,22 @@ fn each_bad_example_raises_its_rule_with_a_whole_message() {
     }
 }
 
+/// They are shown as `PROBLEM. Fix: FIX.`
+#[test]
+fn problems_and_fixes_are_lower_case_clauses() {
+    // This one ends with the pattern's remedy, which is a sentence.
+    for rule in rules::all().filter(|rule| rule.id != "chart-loops") {
+        for finding in Scene::from_example(rule.bad).findings(rule.id) {
+            for text in [&finding.problem, &finding.fix] {
+                let starts_with_a_name = ["Argo CD", "Helm"].iter().any(|name| text.starts_with(name));
+                assert!(starts_with_a_name || !text.starts_with(char::is_uppercase), "{text}");
+                let mut prose = text.split('`').step_by(2);
+                assert!(!prose.any(|words| words.contains(". ")) && !text.ends_with(['.', '?']), "{text}");
+            }
+        }
+    }
+}
+
 #[test]
 fn each_good_example_satisfies_its_rule_and_raises_no_other() {
     for rule in rules::all() {

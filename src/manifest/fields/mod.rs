@@ -33,7 +33,7 @@ pub fn inspect(kind: Kind, node: &Node) -> (Value, Inspection) {
         walk.found.incomplete = true;
     } else if let Some(first) = walk.missing.first() {
         let names: Vec<_> = walk.missing.iter().take(MISSING_SHOWN).map(|path| format!("`{path}`")).collect();
-        let problem = format!("this object cannot be used as it is, for lack of {}", names.join(", "));
+        let problem = format!("this object cannot be used without {}", names.join(", "));
         let fix = "add what is missing; if an overlay does, check what Kustomize renders";
         Findings::new(&MISSING, &mut walk.found.findings).add(first.clone(), "", problem, fix);
     }
@@ -144,7 +144,7 @@ impl Walk {
         let uses = table::uses_of(key);
         let (rule, fix, doubtful) = match (near, self.home_of(key, fields, outer)) {
             (_, Some(home)) => (&rules::MISPLACED, format!("move it {home}"), uses > DISTINCTIVE_USES),
-            (Some(near), _) => (&rules::MISSPELT, format!("did you mean `{near}`?"), false),
+            (Some(near), _) => (&rules::MISSPELT, format!("rename it to `{near}`"), false),
             (None, None) => (&rules::UNKNOWN, "remove it, unless a newer Argo CD has it".to_owned(), false),
         };
         self.add(rule, Some(key), problem, fix).doubtful_if(doubtful);

@@ -47,7 +47,7 @@ fn check(app: &App, findings: &mut Findings) {
             app.path("metadata.name"),
             name,
             format!(
-                "the tracking name has {length} characters. A label holds {MAX_LABEL_LENGTH}, so \
+                "the tracking name has {length} characters and a label holds {MAX_LABEL_LENGTH}, so \
                  under label tracking every sync fails"
             ),
             "shorten the name, or set `application.resourceTrackingMethod: annotation` in `argocd-cm`",

@@ -41,7 +41,7 @@ Where some release of Argo CD may accept the expression, this rule only warns.",
 fn check_app(app: &App, findings: &mut Findings) {
     for entry in entries(app) {
         for (index, path) in entry.expressions() {
-            let harm = "Argo CD can neither compare nor sync this app";
+            let harm = "Argo CD can neither compare nor sync the Application";
             report(&path, || entry.place_of(index, &path), harm, findings);
         }
     }
@@ -49,7 +49,7 @@ fn check_app(app: &App, findings: &mut Findings) {
 
 fn check_set(set: &Set, findings: &mut Findings) {
     for found in set_paths(set) {
-        report(&found.path, || found.place(), "this set cannot update its Applications", findings);
+        report(&found.path, || found.place(), "the set cannot update its Applications", findings);
     }
 }
 
@@ -63,7 +63,7 @@ fn report(path: &IgnorePath, place: impl Fn() -> FieldPath, harm: &str, findings
     let problem = format!(
         "{} {cause}{} {harm}",
         quoted(path.text),
-        if *certain { ", so" } else { "; if gojq agrees," }
+        if *certain { ", so" } else { "; if Argo CD's jq agrees," }
     );
     findings
         .add(place(), format!("{harm} {}", path.text), problem, fix(path.text.trim()))

@@ -16,7 +16,7 @@ An ignore rule only hides a difference. Without `RespectIgnoreDifferences=true`,
 was rendered. If a chart generates the value, the password or certificate changes while the Application \
 shows Synced, and a partial sync can leave a certificate that no longer matches its CA bundle.
 
-Add the option, or supply the Secret from outside the chart. The option applies to all of the app's ignore \
+Add the option, or supply the Secret from outside the chart. The option applies to all of the Application's ignore \
 rules: none of their fields will follow Git any more.
 
 Nothing is wrong if the manifest leaves the keys out and a controller fills them in. The rule is silent for \
@@ -46,14 +46,11 @@ Secrets that one of syncguard's patterns covers.",
 };
 
 fn check(app: &App, findings: &mut Findings) {
-    if may_have_option(app, RESPECT)
-    {
+    if may_have_option(app, RESPECT) {
         return;
     }
     let handled = LazyCell::new(|| handled_secrets(app));
-    for entry in
-        entries(app).filter(|entry| entry.names_secrets())
-    {
+    for entry in entries(app).filter(|entry| entry.names_secrets()) {
         let Some((index, path)) = entry.paths().find(|(_, path)| {
             path.routes()
                 .iter()
@@ -74,7 +71,7 @@ fn check(app: &App, findings: &mut Findings) {
                 "the data of {} is hidden from the diff, but a sync still overwrites it with what was rendered",
                 resources(entry.rule)
             ),
-            format!("add {RESPECT} to the sync options, or supply the Secret from outside this app"),
+            format!("add `{RESPECT}` to `syncOptions`, or supply the Secret from outside the Application"),
         );
     }
 }

@@ -14,7 +14,7 @@ pub static RULE: Rule = Rule {
 Argo CD folds a Secret's `stringData` into `data` before it compares, so a path under `/stringData` hides \
 nothing. Ignore the same key under `/data`.
 
-Keep both paths if the manifest uses `stringData` and the app has `RespectIgnoreDifferences=true`: a sync \
+Keep both paths if the manifest uses `stringData` and the Application has `RespectIgnoreDifferences=true`: a sync \
 does no such folding, and would write the new value.",
     bad: application!(
         "
@@ -47,9 +47,7 @@ does no such folding, and would write the new value.",
 fn check(app: &App, findings: &mut Findings) {
     let globals = app.context.facts.settings.global_rules.iter().map(|global| &global.rule);
     let whole = LazyCell::new(|| IgnoredWhole::new(app.spec.ignore_rules().iter().chain(globals)));
-    for entry in
-        entries(app).filter(|entry| entry.names_secrets())
-    {
+    for entry in entries(app).filter(|entry| entry.names_secrets()) {
         let ignores_some_data = LazyCell::new(|| ignores_data(entry));
         for (index, path) in entry.paths() {
             let Some(route) = path.routes().iter().find(|route| route.starts_with(&["stringData"])) else {

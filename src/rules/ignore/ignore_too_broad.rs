@@ -40,7 +40,7 @@ fn check(app: &App, findings: &mut Findings) {
                     entry.place_of(index, &path),
                     path_value(entry.rule, &path),
                     format!(
-                        "{} ignores the whole spec of {}, so the app stays Synced when Git changes it",
+                        "{} ignores the whole spec of {}, so the Application stays Synced when Git changes it",
                         quoted(path.text),
                         resources(entry.rule)
                     ),

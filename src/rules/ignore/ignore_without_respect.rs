@@ -37,8 +37,7 @@ This is usually fine, as when the rule hides a default, so the rule is off until
 };
 
 fn check(app: &App, findings: &mut Findings) {
-    if may_have_option(app, RESPECT)
-    {
+    if may_have_option(app, RESPECT) {
         return;
     }
     let mut rules = app.spec.ignore_rules().iter();
@@ -49,7 +48,7 @@ fn check(app: &App, findings: &mut Findings) {
             app.path("spec.ignoreDifferences"),
             "",
             "these fields are hidden from the diff, but a sync still overwrites them",
-            format!("add {RESPECT} to the sync options, or leave the fields out of the manifests"),
+            format!("add `{RESPECT}` to `syncOptions`, or leave the fields out of the manifests"),
         );
     }
 }

@@ -81,7 +81,7 @@ fn check(app: &App, findings: &mut Findings) {
             let Some(list) = frozen(&selection, &path).find(|list| lost(entry.rule, list)) else { continue };
             let problem = format!("{} {}", quoted(path.text), harm(entry.rule, list));
             let fix = format!(
-                "remove this path (if it hides a default, write that value in Git), or remove {RESPECT}, or \
+                "remove this path (if it hides a default, write that value in Git), or remove `{RESPECT}`, or \
                  ignore all of {} if Git should not manage it",
                 quoted(&spell(list.steps))
             );
@@ -100,13 +100,13 @@ fn check(app: &App, findings: &mut Findings) {
             let Some(list) = list.filter(|_| may_apply(&global.rule)) else { continue };
             let key = quoted(&global.key);
             let problem = format!(
-                "the key {key} of argocd-cm applies to this app, and its path {} {}",
+                "the key {key} of `argocd-cm` applies to every Application, and its path {} {}",
                 quoted(path.text),
                 harm(&global.rule, list)
             );
             let fix = format!(
-                "remove {RESPECT}, or move that path from argocd-cm to the Applications that need it; if this \
-                 app deploys no such resource, have it exempted from this rule"
+                "remove `{RESPECT}`, or move that path from `argocd-cm` to the Applications that need it; if \
+                 this one deploys no such resource, have it exempted from this rule"
             );
             let place = app.path("spec.syncPolicy.syncOptions").index(option);
             let value = format!("argocd-cm {}", path_value(&global.rule, &path));
@@ -123,8 +123,8 @@ fn frozen<'r>(selection: &'r Selection, path: &'r IgnorePath) -> impl Iterator<I
 
 fn harm(rule: &IgnoreRule, list: List) -> String {
     format!(
-        "goes inside {}, {} list with no merge key, in {}. With {RESPECT} each sync puts the whole live list \
-         back: what you edit, add or remove there in Git is dropped, and the sync still reports success",
+        "goes inside {}, {} list with no merge key, in {}, so with `{RESPECT}` each sync puts the whole live \
+         list back: what you edit, add or remove there in Git is dropped, and the sync still reports success",
         quoted(&spell(list.steps)),
         if list.doubtful { "which may be a" } else { "a" },
         resources(rule)

@@ -38,7 +38,7 @@ fn check(project: &Project, findings: &mut Findings) {
             FieldPath::new("spec.sourceRepos").index(index),
             "!*",
             "`!*` does not deny every repository: `*` stops at `/`, so it permits them instead",
-            "remove it. An empty list permits nothing",
+            "remove it; an empty list permits nothing",
         );
     }
 

@@ -31,7 +31,7 @@ spec:
     checks: &[Check::Project(check)],
 };
 
-const FIX: &str = "remove it and list only what is allowed. If everything else is meant to be \
+const FIX: &str = "remove it and list only what is allowed; if everything else is meant to be \
      permitted, add a `*` entry";
 
 fn check(project: &Project, findings: &mut Findings) {

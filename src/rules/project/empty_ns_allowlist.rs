@@ -33,7 +33,7 @@ fn check(project: &Project, findings: &mut Findings) {
             "",
             "the empty list forbids every namespaced resource, until an edit through Argo CD \
                  drops it and so permits them all",
-            "remove it. To forbid them all, add `{group: '*', kind: '*'}` to \
+            "remove it; to forbid them all, add `{group: '*', kind: '*'}` to \
                  `namespaceResourceBlacklist`",
         );
     }

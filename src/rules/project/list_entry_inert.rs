@@ -41,9 +41,9 @@ fn check(project: &Project, findings: &mut Findings) {
             for (field, pattern) in [("group", entry.group.as_str()), ("kind", &entry.kind)] {
                 let fix = match (field, pattern) {
                     _ if pattern.contains('{') => {
-                        "braces do not work here: write one entry for each alternative"
+                        "write one entry for each alternative; braces do not work here"
                     }
-                    _ if pattern.starts_with('!') => "`!` does not work here: use the opposite list",
+                    _ if pattern.starts_with('!') => "use the opposite list; `!` does not work here",
                     ("group", "v1" | "core") => "write `group: ''` for the core group",
                     ("group", _) if pattern.contains('/') => "write the group without `/` and the version",
                     _ => continue,

@@ -33,7 +33,7 @@ spec:
     checks: &[Check::Project(check)],
 };
 
-const HARM: &str = "Argo CD then drops every role of this project, deny lines included";
+const HARM: &str = "so Argo CD drops every role of this project, deny lines included";
 
 fn check(project: &Project, findings: &mut Findings) {
     for (index, role) in project.spec().roles.iter().enumerate() {
@@ -44,7 +44,7 @@ fn check(project: &Project, findings: &mut Findings) {
                 findings.add(
                     path("policies").index(position),
                     policy,
-                    format!("a policy of the role {} does not load: {cause}. {HARM}", quoted(&role.name)),
+                    format!("a policy of the role {} does not load ({cause}), {HARM}", quoted(&role.name)),
                     "write it as `p, proj:PROJECT:ROLE, RESOURCE, ACTION, OBJECT, allow`",
                 );
             }
@@ -56,14 +56,14 @@ fn check(project: &Project, findings: &mut Findings) {
                 path("groups").index(position),
                 group,
                 format!(
-                    "the group {} has a comma, quote or line break that does not load. {HARM}",
+                    "the group {} has a comma, quote or line break that does not load, {HARM}",
                     quoted(group)
                 ),
                 "put the whole name in double quotes, inside the YAML string: `'\"cn=dev,dc=example\"'`",
             );
         }
         if rbac::role_name_breaks_its_line(&role.name) {
-            let problem = format!("the role name {} does not load. {HARM}", quoted(&role.name));
+            let problem = format!("the role name {} does not load, {HARM}", quoted(&role.name));
             findings.add(path("name"), &role.name, problem, "use only letters, digits, `-` and `_`");
         }
     }

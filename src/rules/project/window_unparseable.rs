@@ -32,7 +32,7 @@ spec:
     checks: &[Check::Project(check)],
 };
 
-const HARM: &str = "The Applications that this window selects cannot sync at any time";
+const HARM: &str = "so the Applications that this window selects cannot sync at any time";
 
 fn check(project: &Project, findings: &mut Findings) {
     let is_given = |text: &str| !(project.fragment && text.is_empty());
@@ -45,7 +45,7 @@ fn check(project: &Project, findings: &mut Findings) {
                 .add(
                     path("schedule"),
                     format!("schedule {}", window.schedule),
-                    format!("the schedule {} does not parse: {error}. {HARM}", quoted(&window.schedule)),
+                    format!("the schedule {} does not parse ({error}), {HARM}", quoted(&window.schedule)),
                     "write `MINUTE HOUR DAY MONTH WEEKDAY`, such as `0 22 * * 0`; Sunday is 0",
                 )
                 .doubtful_if(!window.has_selector() || matches!(error, Error::Zone(_)));
@@ -55,7 +55,7 @@ fn check(project: &Project, findings: &mut Findings) {
                 .add(
                     path("duration"),
                     format!("duration {}", window.duration),
-                    format!("the duration {} does not parse. {HARM}", quoted(&window.duration)),
+                    format!("the duration {} does not parse, {HARM}", quoted(&window.duration)),
                     "write it like `30m` or `48h`; there is no unit for days",
                 )
                 .doubtful_if(!window.has_selector());

@@ -64,14 +64,14 @@ fn check(app: &App, findings: &mut Findings) {
                     false,
                 ),
                 Some(_) if app.spec.sources.len() == 1 && !app.partial && !reads_lone_refs => (
-                    "is the only source, whose `ref` is not read before 3.5",
+                    "is the only source, whose `ref` is not read before Argo CD 3.5",
                     "write the path relative to the chart",
                     true,
                 ),
                 _ => continue,
             };
             let path = app.source_path(index).field(file.list).index(file.index);
-            let problem = format!("{} {fault}, so Argo CD cannot render the Application", quoted(first));
+            let problem = format!("{} {fault}, so the Application cannot be rendered", quoted(first));
             findings.add(path, first, problem, fix).doubtful_if(doubtful || app.is_amended());
         }
     }

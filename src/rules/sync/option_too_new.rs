@@ -10,7 +10,7 @@ pub static RULE: Rule = Rule {
     explanation: "On an Application, `Prune` and `Delete` work from Argo CD 3.4, and `SkipDryRunOnMissingResource` \
         from 3.1. Older releases read them only from a resource's `argocd.argoproj.io/sync-options` \
         annotation.\n\n\
-        Annotate the resources, or upgrade. This rule needs `argocd.version` in the configuration.",
+        Annotate the resources, or upgrade. This rule needs `argocd.version` in the policy.",
     bad: example!(
         Application,
         "

@@ -30,8 +30,7 @@ spec:
 
 fn check(app: &App, findings: &mut Findings) {
     for option in options(app).filter(|option| option.reading == Reading::Unknown) {
-        let problem =
-            format!("{} is not a known sync option, and Argo CD ignores those", quoted(option.text));
+        let problem = format!("{} is not a known sync option, so Argo CD ignores it", quoted(option.text));
         findings.add(
             option.path(app),
             option.text,

@@ -45,7 +45,7 @@ fn check(app: &App, findings: &mut Findings) {
         let (exposed, fix) = match guard {
             Guard::Preserve => (
                 cascades,
-                "remove it. Set `spec.syncPolicy.preserveResourcesOnDeletion: true` on the \
+                "remove it, set `spec.syncPolicy.preserveResourcesOnDeletion: true` on the \
                      ApplicationSet, and give the Application no resources finalizer"
                     .to_owned(),
             ),
