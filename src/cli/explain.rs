@@ -10,7 +10,7 @@ use super::policy_file;
 use crate::patterns::{Pattern, Tier};
 use crate::policy::{Policy, known_rules};
 use crate::rules::Rule;
-use crate::text::{closest, one_line, quoted};
+use crate::text::{closest, listed, one_line, quoted};
 
 const WIDTH: usize = 100;
 
@@ -37,12 +37,19 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     } else {
         let patterns = policy.catalogue.iter().map(|pattern| pattern.id.as_str());
         let ids: Vec<&str> = patterns.chain(known_rules().map(|rule| rule.id as &str)).collect();
-        let partly = || ids.iter().copied().find(|known| known.contains(&id));
-        let hint = (closest(&id, ids.iter().copied()).or_else(partly))
-            .map_or("`syncguard explain` lists them".to_owned(), |near| format!("did you mean `{near}`?"));
-        bail!("there is no rule or pattern {}; {hint}", quoted(&id));
+        bail!("there is no rule or pattern {}; {}", quoted(&id), hint(&id, &ids));
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn hint(id: &str, known: &[&str]) -> String {
+    let containing = || known.iter().copied().filter(|known| !id.is_empty() && known.contains(id)).collect();
+    let near: Vec<_> = closest(id, known.iter().copied()).map_or_else(containing, |near| vec![near]);
+    match near[..] {
+        [] => "`syncguard explain` lists them".to_owned(),
+        [near] => format!("did you mean `{near}`?"),
+        _ => format!("did you mean one of {}?", listed(near)),
+    }
 }
 
 fn list(policy: &Policy, out: &mut impl Write) -> io::Result<()> {

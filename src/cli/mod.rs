@@ -36,7 +36,7 @@ enum Command {
     Scan(scan::Args),
     /// Explain a rule or a pattern
     Explain(explain::Args),
-    /// Render a chart twice and print a pattern for it
+    /// Find what a chart regenerates and print a pattern for it
     Learn(learn::Args),
     /// Issue new certificates for a frozen chart
     Renew(renew::Args),

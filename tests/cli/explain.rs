@@ -43,3 +43,10 @@ fn completions_know_the_flags() {
         assert!(run.code == 0 && run.stdout.contains("strict"), "{shell}");
     }
 }
+
+#[test]
+fn part_of_an_id_brings_up_every_id_that_has_it() {
+    let run = Workspace::new().run("explain linkerd");
+    let hint = "one of `linkerd-control-plane`, `linkerd-jaeger`, `linkerd-viz`?";
+    assert!(run.code == 2 && run.stderr.contains(hint), "{run:?}");
+}

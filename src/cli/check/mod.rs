@@ -23,13 +23,14 @@ const WEBHOOK_STILL_NEEDED: &str = "keep the webhook running where these are dep
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Exits with 0 if nothing is denied, 1 if something is, and 2 if any input is unreadable."
+    after_help = "Exits with 0 if nothing is denied, 1 if something is, and 2 if an input or the policy is unreadable or a \
+                  fix could not be written."
 )]
 pub struct Args {
     /// Files and folders, or - for standard input
     #[arg(default_value = ".", value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// The policy file
+    /// The policy file [default: every rule at its default severity]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// How to print the findings
