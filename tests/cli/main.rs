@@ -7,6 +7,7 @@ mod fix;
 mod formats;
 mod generated;
 mod inputs;
+mod manual;
 mod neighbours;
 mod policy;
 mod workspace;
