@@ -5,7 +5,7 @@ use std::time::Instant;
 use serde_json::{Value, json};
 
 use crate::lab::http::Endpoint;
-use crate::lab::{ARGOCD, App, Lab, MUTATOR, SYNCGUARD, VALIDATOR, wait_until};
+use crate::lab::{ARGOCD, App, Lab, MUTATOR, Metrics, SYNCGUARD, VALIDATOR, wait_until};
 use crate::load::percentile_ms;
 use crate::{Options, samples};
 
@@ -41,7 +41,22 @@ pub fn run(options: &Options) {
     let synced = |index| samples::synced(samples::manifest(index));
     compare(&lab, options, "spec, new Application", [0, 1].map(samples::manifest), samples::spec_write);
     compare(&lab, options, "spec, synced Application", [2, 3].map(synced), samples::spec_write);
+    let chart = |index| {
+        samples::synced(samples::manifest(index).spec(json!({"source": {"path": null, "chart": "shop"}})))
+    };
+    compare(&lab, options, "spec, synced, names a chart", [6, 7].map(chart), samples::spec_write);
     compare(&lab, options, "status", [4, 5].map(synced), samples::status_write);
+
+    let (ours, theirs) = (syncguard.replica().metrics(), lab.api_server_metrics());
+    let mean = |metrics: &Metrics, name: &str| {
+        let total = |part| metrics.find(&format!("{name}_duration_seconds_{part}"), &[]).unwrap();
+        total("sum") / total("count") * 1e3
+    };
+    println!(
+        "The mean call takes {:.2} ms as the API server times it, of which {:.2} ms are syncguard's review.",
+        mean(&theirs, "apiserver_admission_webhook_admission"),
+        mean(&ours, "syncguard_review")
+    );
 }
 
 fn compare(lab: &Lab, options: &Options, label: &str, [without, with]: [App; 2], write: fn(u32) -> Value) {

@@ -74,7 +74,7 @@ resources:
     memory: 64Mi
   limits:
     # Above the peak under the largest allowed requests: `make bench SCENARIOS=largest`.
-    memory: 1Gi
+    memory: 512Mi
 
 podDisruptionBudget:
   enabled: true

@@ -13,6 +13,12 @@ pub fn may_be_too_bulky(json: &str) -> bool {
     json.len() > MOST_PARTS && json.bytes().filter(|byte| begins_a_part(*byte)).count() > MOST_PARTS
 }
 
+/// A status that fills etcd's 1.5 MiB with resources has about 15,000 maps. One with more is not read.
+pub fn has_too_many_maps(json: &str) -> bool {
+    const MOST_MAPS: usize = 40_000;
+    json.len() > 2 * MOST_MAPS && json.bytes().filter(|byte| *byte == b'{').count() > MOST_MAPS
+}
+
 /// Status and metadata do not count: they grow with what an Application deploys.
 pub fn is_too_bulky(object: &str) -> bool {
     #[derive(Deserialize)]

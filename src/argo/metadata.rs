@@ -41,7 +41,7 @@ pub struct OwnerReference {
     pub name: String,
 }
 
-/// One entry of `managedFields`, reduced to the two lists that syncguard may add to.
+/// One entry of `managedFields`, reduced to the fields that syncguard may write.
 #[derive(Clone, Debug, Default, Deserialize, PartialEq)]
 #[serde(default)]
 pub struct ManagedFields {
@@ -60,6 +60,10 @@ impl ManagedFields {
         self.fields.spec.ignore_differences.is_some()
     }
 
+    pub fn owns_record(&self) -> bool {
+        self.fields.metadata.annotations.record.is_some()
+    }
+
     pub fn owns_sync_options(&self) -> bool {
         self.fields.spec.sync_policy.sync_options.is_some()
     }
@@ -69,6 +73,20 @@ impl ManagedFields {
 struct OwnedFields {
     #[serde(default, rename = "f:spec")]
     spec: OwnedSpec,
+    #[serde(default, rename = "f:metadata")]
+    metadata: OwnedMetadata,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+struct OwnedMetadata {
+    #[serde(default, rename = "f:annotations")]
+    annotations: OwnedAnnotations,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+struct OwnedAnnotations {
+    #[serde(rename = "f:syncguard.dev/added")]
+    record: Option<IgnoredAny>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, PartialEq)]

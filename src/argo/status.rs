@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::application::Operation;
-use super::{AppSpec, ResourceId, Source};
+use super::application::{Operation, SyncRequest};
+use super::{ResourceId, Source, bulk};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -25,6 +25,17 @@ impl Status {
     /// `None` until Argo CD has compared the Application.
     pub fn resource_ids(&self) -> Option<Vec<ResourceId>> {
         (!self.resources.is_empty()).then(|| self.resources.iter().map(Resource::id).collect())
+    }
+
+    /// The last full sync, or the last sync where `revisionHistoryLimit: 0` keeps no history.
+    pub fn deployed(&self) -> Option<&Deployment> {
+        self.history.last().or_else(|| self.last_good_sync().map(|(state, _)| &state.sync_result))
+    }
+
+    /// The last operation, if it was a real sync that succeeded.
+    pub fn last_good_sync(&self) -> Option<(&OperationState, &SyncRequest)> {
+        let state = self.operation_state.as_ref().filter(|state| state.succeeded())?;
+        Some((state, state.operation.sync.as_ref().filter(|request| !request.dry_run)?))
     }
 
     /// What a running sync is deploying, or else what was last compared.
@@ -50,7 +61,13 @@ impl<'a> LazyStatus<'a> {
         match self {
             Self::Unknown => None,
             Self::Read(status) => Some(status),
-            Self::Unread(raw, cell) => cell.get_or_init(|| serde_json::from_str(raw.get()).ok()).as_ref(),
+            Self::Unread(raw, cell) => cell
+                .get_or_init(|| {
+                    (!bulk::has_too_many_maps(raw.get()))
+                        .then(|| serde_json::from_str(raw.get()).ok())
+                        .flatten()
+                })
+                .as_ref(),
         }
     }
 
@@ -111,7 +128,7 @@ impl Resource {
     }
 }
 
-/// Sources stay as raw text because a renewal hands them back whole.
+/// What a sync applied. Sources stay as raw text because a renewal hands them back whole.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Deployment {
@@ -119,23 +136,16 @@ pub struct Deployment {
     pub revisions: Vec<String>,
     pub source: Option<Box<RawValue>>,
     pub sources: Option<Box<RawValue>>,
+    /// Not in the history.
+    pub resources: Vec<Resource>,
 }
 
 impl Deployment {
-    /// Whether it deployed the charts and values that `spec` names.
-    pub fn is_of(&self, spec: &AppSpec) -> bool {
-        let several =
-            self.sources.as_ref().and_then(|raw| serde_json::from_str::<Vec<Source>>(raw.get()).ok());
-        let single =
-            || Vec::from_iter(self.source.as_ref().and_then(|raw| serde_json::from_str(raw.get()).ok()));
-        // Argo CD drops empty blocks when it copies a source.
-        let essence =
-            |source: &Source| (source.target_revision.clone(), source.helm.clone().unwrap_or_default());
-        several
-            .unwrap_or_else(single)
-            .iter()
-            .map(essence)
-            .eq(spec.active_sources().map(|(_, source)| essence(source)))
+    pub fn read_sources(&self) -> Vec<Source> {
+        let several = self.sources.as_ref().and_then(|raw| serde_json::from_str(raw.get()).ok());
+        several.unwrap_or_else(|| {
+            Vec::from_iter(self.source.as_ref().and_then(|raw| serde_json::from_str(raw.get()).ok()))
+        })
     }
 
     pub fn revisions(&self) -> &[String] {
@@ -149,7 +159,7 @@ pub struct OperationState {
     pub phase: String,
     pub operation: Operation,
     pub started_at: Option<Timestamp>,
-    pub sync_result: SyncResult,
+    pub sync_result: Deployment,
 }
 
 impl OperationState {
@@ -159,19 +169,5 @@ impl OperationState {
 
     pub fn finished(&self) -> bool {
         matches!(self.phase.as_str(), "Succeeded" | "Failed" | "Error")
-    }
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
-pub struct SyncResult {
-    revision: String,
-    revisions: Vec<String>,
-    pub resources: Vec<Resource>,
-}
-
-impl SyncResult {
-    pub fn revisions(&self) -> &[String] {
-        revisions(&self.revision, &self.revisions)
     }
 }

@@ -42,7 +42,8 @@ impl Stored {
             return Err(serde::de::Error::custom("too many entries"));
         }
         // Nearly all are Applications, which then take one pass.
-        if let Ok(Whole { kind, metadata, spec, operation, status }) = serde_json::from_str(text)
+        if !super::bulk::has_too_many_maps(text)
+            && let Ok(Whole { kind, metadata, spec, operation, status }) = serde_json::from_str(text)
             && kind == Kind::Application.name()
         {
             return Ok(Self {

@@ -64,9 +64,7 @@ async fn scan(client: &Client, policy: &Policy) -> anyhow::Result<(Report, Vec<C
     for kind in Kind::ALL {
         let mut pages = Pages::new(client, kind, "read");
         while let Some(page) = pages.next().await? {
-            page.iter()
-                .flat_map(|fetched| &fetched.stored)
-                .for_each(|stored| facts.insert_stored(stored, namespace));
+            page.iter().filter_map(Fetched::read).for_each(|stored| facts.insert_stored(&stored, namespace));
         }
     }
     let context = Context { policy, facts: &facts, now: Timestamp::now() };
@@ -74,14 +72,15 @@ async fn scan(client: &Client, policy: &Policy) -> anyhow::Result<(Report, Vec<C
         let mut pages = Pages::new(client, kind, "checked");
         while let Some(page) = pages.next().await? {
             for fetched in &page {
-                let Some(stored) = &fetched.stored else {
+                let Some(stored) = &fetched.read() else {
                     let file = format!(
                         "{} {}/{}",
                         kind.name(),
                         fetched.namespace().unwrap_or_default(),
                         fetched.name_any()
                     );
-                    let message = "it is nested too deeply, or has a field of an unknown type".to_owned();
+                    let message =
+                        "it is too large or too deeply nested, or has a field of an unknown type".to_owned();
                     report.errors.push(Trouble { file, line: None, message });
                     continue;
                 };

@@ -1,13 +1,14 @@
 //! Argo CD's objects through the Kubernetes API.
 
 use std::borrow::Cow;
+use std::sync::OnceLock;
 
 use k8s_openapi::api::core::v1::ConfigMap;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kube::api::{Patch, PatchParams};
 use kube::core::DynamicResourceScope;
 use kube::{Api, Client, Resource};
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
@@ -17,37 +18,44 @@ use crate::argo::{Application, Kind, Metadata, Settings};
 use crate::review::mutation::{Record, record};
 
 /// Small pages keep the memory of a full list low.
-pub const PAGE_SIZE: u32 = 200;
+pub const PAGE_SIZE: u32 = 150;
 
-/// One object from a list or a watch. An object that we cannot read must not fail the whole page.
-#[derive(Clone, Debug)]
+/// One object from a list or a watch. It stays text until it is wanted, so that a page is small and an object that
+/// we cannot read does not fail the others.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(from = "Box<RawValue>")]
 pub struct Fetched {
-    meta: ObjectMeta,
-    pub stored: Option<Stored>,
+    text: Box<RawValue>,
+    identity: OnceLock<ObjectMeta>,
 }
 
-impl<'de> Deserialize<'de> for Fetched {
-    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        #[derive(Deserialize)]
+impl From<Box<RawValue>> for Fetched {
+    fn from(text: Box<RawValue>) -> Self {
+        Self { text, identity: OnceLock::new() }
+    }
+}
+
+impl Fetched {
+    pub fn read(&self) -> Option<Stored> {
+        Stored::from_json(self.text.get()).ok()
+    }
+
+    fn read_identity(&self) -> ObjectMeta {
+        #[derive(Default, Deserialize)]
         struct Head {
-            metadata: Metadata,
+            metadata: Identity,
+        }
+        #[derive(Default, Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Identity {
+            name: Option<String>,
+            namespace: Option<String>,
+            resource_version: Option<String>,
         }
 
-        let identity = |metadata: &Metadata| ObjectMeta {
-            name: Some(metadata.name.clone()),
-            namespace: Some(metadata.namespace.clone()),
-            resource_version: Some(metadata.resource_version.clone()),
-            ..ObjectMeta::default()
-        };
-        let raw = Box::<RawValue>::deserialize(input)?;
-        let stored = Stored::from_json(raw.get()).ok();
-        let meta = match &stored {
-            Some(stored) => identity(stored.object.metadata()),
-            None => {
-                identity(&serde_json::from_str::<Head>(raw.get()).map_err(serde::de::Error::custom)?.metadata)
-            }
-        };
-        Ok(Self { meta, stored })
+        let Identity { name, namespace, resource_version } =
+            serde_json::from_str::<Head>(self.text.get()).unwrap_or_default().metadata;
+        ObjectMeta { name, namespace, resource_version, ..ObjectMeta::default() }
     }
 }
 
@@ -72,11 +80,12 @@ impl Resource for Fetched {
     }
 
     fn meta(&self) -> &ObjectMeta {
-        &self.meta
+        self.identity.get_or_init(|| self.read_identity())
     }
 
     fn meta_mut(&mut self) -> &mut ObjectMeta {
-        &mut self.meta
+        self.meta();
+        self.identity.get_mut().expect("the line above fills it")
     }
 }
 
@@ -86,7 +95,7 @@ pub fn all(client: &Client, kind: Kind) -> Api<Fetched> {
 
 pub async fn get(client: &Client, kind: Kind, namespace: &str, name: &str) -> kube::Result<Option<Stored>> {
     let api: Api<Fetched> = Api::namespaced_with(client.clone(), namespace, &kind);
-    Ok(api.get_opt(name).await?.and_then(|fetched| fetched.stored))
+    Ok(api.get_opt(name).await?.and_then(|fetched| fetched.read()))
 }
 
 pub fn settings_of(config_map: Option<ConfigMap>) -> Settings {
@@ -121,7 +130,7 @@ impl<'a> Amendment<'a> {
         let api: Api<Fetched> = Api::namespaced_with(client.clone(), namespace, &Kind::Application);
         let params =
             PatchParams { dry_run, field_manager: Some("syncguard".to_owned()), ..PatchParams::default() };
-        Ok(api.patch(name, &params, &Patch::Merge(&self.patch)).await?.stored)
+        Ok(api.patch(name, &params, &Patch::Merge(&self.patch)).await?.read())
     }
 }
 

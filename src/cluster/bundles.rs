@@ -2,7 +2,7 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use kube::Client;
 use kube::api::{Api, ApiResource, DynamicObject, GroupVersionKind};
 use serde_json::Value;
@@ -35,15 +35,24 @@ pub async fn read(client: &Client, stored: StoredApp<'_>, held: &Held) -> kube::
     });
     for id in held.resources.iter().filter(|_| is_here) {
         for bundle in bundles(client, id).await? {
-            let validity = bundle.and_then(|bundle| newest_certificate(&bundle, held.lifetime));
+            let validity = bundle.and_then(|bundle| newest_certificate(&bundle));
             if validity.is_none() {
                 unbundled = Some(id.name.clone());
             }
             soonest = soonest.into_iter().chain(validity).min_by_key(|validity| validity.until);
         }
     }
+    // A CA may outlive the certificate that it signed in the same render.
+    let capped = soonest.map(|read| Validity {
+        until: read.until.min(Validity::starting(read.from, held.lifetime).until),
+        ..read
+    });
     let estimate = || Validity::estimate(stored, held, &Record::of(&stored.app.metadata).unwrap_or_default());
-    Ok(soonest.or_else(estimate).map(|validity| Reading { validity, exact: soonest.is_some(), unbundled }))
+    Ok(capped.or_else(estimate).map(|validity| Reading {
+        validity,
+        exact: Some(validity) == soonest,
+        unbundled,
+    }))
 }
 
 /// One for each entry of the resource, or none if it has no bundles that we can reach.
@@ -66,14 +75,13 @@ async fn bundles(client: &Client, id: &ResourceId) -> kube::Result<Vec<Option<St
     })
 }
 
-/// A CA may outlive the certificate that it signed in the same render, hence the pattern's `lifetime`.
-fn newest_certificate(bundle: &str, lifetime: SignedDuration) -> Option<Validity> {
+fn newest_certificate(bundle: &str) -> Option<Validity> {
     let text = STANDARD.decode(bundle).ok()?;
     let dates = |pem: Pem| {
         let certificate = pem.parse_x509().ok()?;
         let [from, until] = [certificate.validity.not_before, certificate.validity.not_after]
             .map(|time| Timestamp::from_second(time.timestamp()).ok());
-        Some(Validity { from: from?, until: until?.min(Validity::starting(from?, lifetime).until) })
+        Some(Validity { from: from?, until: until? })
     };
     Pem::iter_from_buffer(&text).map_while(Result::ok).filter_map(dates).max_by_key(|validity| validity.until)
 }

@@ -16,26 +16,38 @@ use crate::text::shortened;
 
 const QUEUE: usize = 1024;
 const PAUSE: Duration = Duration::from_millis(50);
+const REPOST_SECONDS: i64 = 600;
 const MESSAGE_LIMIT: usize = 4096;
 
 #[derive(Clone, Debug, Hash, PartialEq)]
 pub struct Notice {
     warning: bool,
+    standing: bool,
     reason: &'static str,
     message: String,
 }
 
 impl Notice {
     pub fn warning(reason: &'static str, message: String) -> Self {
-        Self { warning: true, reason, message: shortened(&message, MESSAGE_LIMIT).into_owned() }
+        Self {
+            warning: true,
+            standing: false,
+            reason,
+            message: shortened(&message, MESSAGE_LIMIT).into_owned(),
+        }
     }
 
     pub fn normal(reason: &'static str, message: String) -> Self {
         Self { warning: false, ..Self::warning(reason, message) }
     }
 
-    pub fn fingerprint(&self) -> u64 {
-        fingerprint(self)
+    /// Events expire after an hour. This one is the only report of its subject, so it is posted again.
+    pub fn standing(self) -> Self {
+        Self { standing: true, ..self }
+    }
+
+    pub fn fingerprint(&self, now: Timestamp) -> u64 {
+        fingerprint((self, self.standing.then(|| now.as_second() / REPOST_SECONDS)))
     }
 }
 

@@ -44,6 +44,13 @@ pub struct Charted {
     pub due: Option<Timestamp>,
 }
 
+impl Charted {
+    /// Losing a race, or starting before the Service routes to us, is normal.
+    pub fn keeps_failing(&self) -> bool {
+        self.failures > 3
+    }
+}
+
 impl Fleet {
     pub fn forget(&mut self, kind: Kind, name: &Name) {
         self.objects.remove(&(kind, name.clone()));

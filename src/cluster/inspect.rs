@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::events::fingerprint;
-use super::fleet::Name;
+use super::fleet::{Charted, Name};
 use super::{Notice, Shared};
 use crate::argo::stored::{Stored, StoredApp};
 use crate::argo::sync_options::RESPECT;
@@ -46,7 +46,8 @@ impl Shared {
                 let upkeep = Upkeep::plan(app, &looping, context);
                 self.track_charts(&key.1, app, &upkeep, &looping, context);
                 // What it lacks is about to change, so there is nothing to tell anyone yet.
-                if upkeep.needs_patch() && self.may_repair(&stored.object, context) {
+                let stuck = || self.fleet().charts.get(&key.1).is_some_and(Charted::keeps_failing);
+                if upkeep.needs_patch() && self.may_repair(&stored.object, context) && !stuck() {
                     return (findings, None);
                 }
                 notices = chart_notices(app, &upkeep, context);
@@ -64,7 +65,7 @@ impl Shared {
         // A notice that finds no room is tried again on the object's next change.
         let posted = notices.map(|notices| {
             let post = |notice: Notice| {
-                let print = notice.fingerprint();
+                let print = notice.fingerprint(Timestamp::now());
                 let is_out = posted.contains(&print)
                     || (self.events.has_room_to_spare() && self.events.post(&stored.object, notice));
                 is_out.then_some(print)
@@ -164,7 +165,7 @@ fn chart_notices(stored: StoredApp, upkeep: &Upkeep, context: Context) -> Vec<No
     }
     for outcome in upkeep.observed_shortfalls() {
         let (problem, fix) = wording::shortfall(outcome, stored.app.spec.has_option(RESPECT), catalogue);
-        notices.push(Notice::warning("SyncLoop", format!("[chart-loops] {problem}. Fix: {fix}")));
+        notices.push(Notice::warning("SyncLoop", format!("[chart-loops] {problem}. Fix: {fix}")).standing());
     }
     for id in upkeep.unexplained.iter().take(MOST_NOTICES) {
         let message = format!(
@@ -172,7 +173,7 @@ fn chart_notices(stored: StoredApp, upkeep: &Upkeep, context: Context) -> Vec<No
              `syncguard learn CHART` prints a pattern that ends the loop.",
             quoted(&format!("{}/{}", id.kind, id.name))
         );
-        notices.push(Notice::warning("SyncLoop", message));
+        notices.push(Notice::warning("SyncLoop", message).standing());
     }
     if upkeep.mutated.after.held_passwords().next().is_some()
         && mutation_for(stored.object, context) == Mutation::Off
@@ -180,11 +181,11 @@ fn chart_notices(stored: StoredApp, upkeep: &Upkeep, context: Context) -> Vec<No
         notices.extend(upkeep.mutated.after.held_passwords().map(|held| {
             let message = format!(
                 "Mutation is off, but the rules that hold the generated password in {} stay, since a sync would \
-                 otherwise replace it. Copy them into Git, or release it with the annotation \
-                 syncguard.dev/patterns: none.",
+                 otherwise replace it. Before you uninstall, copy them into Git together with the sync \
+                 option {RESPECT}, or give the chart that password.",
                 wording::password_places(held)
             );
-            Notice::warning("PasswordStillHeld", message)
+            Notice::warning("PasswordStillHeld", message).standing()
         }));
     }
     notices

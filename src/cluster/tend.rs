@@ -60,8 +60,7 @@ fn reschedule(shared: &Shared, name: &Name, outcome: Result<Option<Timestamp>, F
         }
         Err(failure) => {
             charted.failures += 1;
-            // Losing a race, or starting before the Service routes to us, is normal.
-            if charted.failures > 3 {
+            if charted.keeps_failing() {
                 tracing::warn!(
                     namespace = name.0,
                     application = name.1,
@@ -138,8 +137,9 @@ async fn keep_alive(
         .charts
         .entry(name.clone())
         .and_modify(|charted| charted.expires = Some(reading.validity.until));
-    let expiry = format!("The certificates of {} expire {}", held.patterns.join(", "), reading.expiry());
-    let post = |notice| shared.events.post(stored.object, notice);
+    let charts = held.patterns.join(", ");
+    let expiry = format!("The certificates of {charts} expire {}", reading.expiry());
+    let post = |notice| _ = shared.events.post(stored.object, notice);
 
     let step =
         shared.with_context(|context| next_step(stored, held, reading.validity, shared.may_patch, context));
@@ -148,6 +148,15 @@ async fn keep_alive(
             format!("An entry of {} has no caBundle. `syncguard renew` gives it one.", quoted(configuration));
         post(Notice::warning("CaBundleMissing", message));
     }
+    let (reason, trouble) = match held.split_by_last_sync(stored.status) {
+        true => (
+            "CertificateMismatch",
+            format!(
+                "A sync replaced only some Secrets and CA bundles of {charts}, so they may no longer match"
+            ),
+        ),
+        false => ("CertificateExpiring", expiry.clone()),
+    };
     match step {
         Step::Rest { until, renewed } => {
             if renewed {
@@ -156,20 +165,14 @@ async fn keep_alive(
             return Ok(until.min(now + RECHECK));
         }
         Step::Wait => {}
-        Step::Warn(reason) => {
-            _ = post(Notice::warning(
-                "CertificateExpiring",
-                format!("{expiry} and are not being renewed: {reason}."),
-            ))
+        Step::Warn(why) => {
+            post(Notice::warning(reason, format!("{trouble}. They are not being renewed: {why}.")))
         }
-        Step::Failed(reason) => {
-            _ = post(Notice::warning(
-                "RenewalFailed",
-                format!("{expiry}, and renewing them failed: {reason}."),
-            ))
+        Step::Failed(why) => {
+            post(Notice::warning("RenewalFailed", format!("{expiry}. Renewing them failed: {why}.")))
         }
         Step::Renew(operation) => {
-            post(Notice::normal("CertificateExpiring", format!("{expiry}. Renewing them.")));
+            post(Notice::normal(reason, format!("{trouble}. Renewing them.")));
             let record = Record { renewal_started_at: Some(now), ..record.clone() };
             Amendment::to(stored.app)
                 .record(&record)

@@ -170,7 +170,7 @@ async fn follow(shared: Arc<Shared>, kind: Kind) {
                 Ok(Event::Init) => listing = listing.wrapping_add(1),
                 Ok(Event::InitApply(fetched) | Event::Apply(fetched)) => {
                     retries.succeeded();
-                    match &fetched.stored {
+                    match &fetched.read() {
                         Some(stored) => shared.inspect(stored, listing),
                         None => shared.forget(kind, &name_of(&fetched)),
                     }

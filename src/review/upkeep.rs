@@ -1,6 +1,8 @@
 //! What an Application that is already in the cluster needs: a repair, a pattern for a loop that we have
 //! watched, or advice.
 
+use jiff::Timestamp;
+
 use super::Context;
 use super::mutation::{Coverage, Mutated, Outcome, Record, Write, mutate};
 use super::renewal::Held;
@@ -95,11 +97,11 @@ fn learn_from_loops(
     }
 }
 
-/// The next sync overwrites the status that shows the date. Small differences are not worth a write.
+/// The next sync overwrites the status that shows the date. Small differences are not worth a write, and an
+/// Application with rules of its own gets a record only once its creation no longer tells the date.
 fn note_issue_date(record: &mut Record, stored: StoredApp, held: &Held) {
-    let known = record.issued_at.max(stored.created_at());
-    let issued = held.issued_by_last_sync(stored.status);
-    if issued.zip(known).is_some_and(|(issued, known)| issued.duration_since(known) > held.lifetime / 50) {
-        record.issued_at = issued;
-    }
+    let known = record.issued_at.or(stored.created_at().filter(|_| record.patterns.is_empty()));
+    let is_news =
+        |issued: &Timestamp| known.is_none_or(|known| issued.duration_since(known) > held.lifetime / 50);
+    record.issued_at = held.issued_by_last_sync(stored.status).filter(is_news).or(record.issued_at);
 }

@@ -145,12 +145,13 @@ impl Admission {
             status: request.status(),
         };
         let mutated = review::mutate(write, context);
-        if mutated.patch.is_empty() {
+        let catalogue = &context.policy.catalogue;
+        // A writer may have removed everything itself, which leaves us no patch but something to say.
+        let taken_back = wording::taken_back(&mutated, catalogue);
+        if mutated.patch.is_empty() && taken_back.is_empty() {
             return;
         }
         response.patch(&mutated.patch);
-        let catalogue = &context.policy.catalogue;
-        let taken_back = wording::taken_back(&mutated, catalogue);
         for line in &taken_back {
             self.notify(header, object, Notice::warning("PatternRemoved", line.clone()));
         }

@@ -44,7 +44,8 @@ impl<'a> Response<'a> {
     }
 
     pub fn patch(&mut self, patch: &[PatchOperation]) {
-        self.patch = serde_json::to_vec(patch).ok().map(|json| STANDARD.encode(json));
+        self.patch =
+            serde_json::to_vec(patch).ok().filter(|_| !patch.is_empty()).map(|json| STANDARD.encode(json));
         self.patch_type = self.patch.is_some().then_some("JSONPatch");
     }
 

@@ -92,7 +92,9 @@ fn the_record_cannot_be_forged(lab: &Lab) {
     let created = lab.put(&lab.app("forger").ignore(json!([own])).annotation(RECORD, &forged));
     assert_eq!((record(&created), rule_count(&created)), (Value::Null, 1));
 
-    let genuine = record(&lab.get_app("patched"));
+    let genuine = record(
+        &lab.wait_for_app("patched", "the certificate's date", |app| record(app)["issuedAt"].is_string()),
+    );
     for attempt in [json!(forged), Value::Null] {
         let patched = lab.patch(
             "applications",

@@ -158,7 +158,7 @@ fn a_new_secret_gets_a_matching_bundle(lab: &Lab) {
     lab.delete("secrets", "linkerd", "linkerd-proxy-injector-k8s-tls");
     lab.refresh("linkerd");
     lab.apply(&lab.linkerd());
-    assert!(record(&lab.get_app("linkerd"))["waiting"].is_array());
+    assert!(rule_count(&lab.get_app("linkerd")) < 9);
     lab.sync_well("linkerd");
     lab.linkerd_certificates();
     lab.wait_for_app("linkerd", "all nine rules", |app| rule_count(app) == 9);
@@ -198,7 +198,9 @@ fn passwords_are_held_and_quiet_charts_stay_consistent() {
     let both = upgrade(&with_user());
     assert!(both["password"].is_string(), "a second password must be created");
     assert_eq!(both["postgres-password"], held["postgres-password"]);
-    lab.wait_for_app("db", "the new key to be held", |app| record(app)["waiting"].is_null());
+    lab.wait_for_app("db", "the new key to be held", |app| {
+        record(app)["rules"].to_string().contains("/data/password")
+    });
     lab.assert_stays_synced("db");
     let refused = lab.cli(&["renew", "db"]);
     assert!(refused.code == Some(1) && refused.stderr.contains("password"), "{}", refused.stderr);
@@ -247,5 +249,13 @@ fn quiet_chart_keeps_every_bundle_valid(lab: &Lab) {
     wait_until("the upgrade", || items(&configuration()["webhooks"]).len() == 2);
     lab.wait_synced("balancer");
     assert_ne!(certificate(), first, "a full sync renews everything together");
+
+    // The self-heal creates the Secret from a newer render than the bundles'.
+    let upgraded = certificate();
+    lab.refresh("balancer");
+    lab.delete("secrets", "default", "aws-load-balancer-tls");
+    lab.wait_for_event("balancer", "CertificateMismatch", "Renewing them");
+    lab.wait_for_event("balancer", "CertificateRenewed", "expire");
+    assert_ne!(certificate(), upgraded);
     assert!(lab.events(ARGOCD, "balancer").iter().all(|event| event["reason"] != "CaBundleMissing"));
 }

@@ -130,3 +130,115 @@ fn only_a_whole_renewal_escapes_respect() {
     assert!(respected(&resources[..1], &mark));
     assert!(respected(&[], &mark));
 }
+
+fn rules(app: &Value) -> String {
+    app["spec"]["ignoreDifferences"].to_string()
+}
+
+fn with_helm(app: &Value, helm: Value) -> Value {
+    with(app, json!({"spec": {"source": {"helm": helm}}}))
+}
+
+#[test]
+fn a_held_password_survives_values_that_can_only_be_advised_on() {
+    let world = World::default();
+    let held = world.mutate(&app(POSTGRESQL, json!({})), None);
+    let bound =
+        world.mutate(&with_helm(&held, json!({"values": "serviceBindings: {enabled: true}"})), Some(&held));
+    assert_eq!((rules(&bound), &record(&bound)["respect"]), (rules(&held), &json!("spec")));
+    assert_eq!(world.mutate(&bound, Some(&bound)), bound);
+}
+
+#[test]
+fn hiding_one_releases_values_does_not_release_its_password() {
+    let sources = |helm: Value| {
+        let release = |name, helm| {
+            with(&with(&source(POSTGRESQL), json!({"helm": helm})), json!({"helm": {"releaseName": name}}))
+        };
+        json!({"source": null, "sources": [release("a", helm), release("b", json!({}))]})
+    };
+    let world = World::default();
+    let held = world.mutate(&app(POSTGRESQL, sources(json!({}))), None);
+    let hidden =
+        world.mutate(&with(&held, json!({"spec": sources(json!({"valueFiles": ["a.yaml"]}))})), Some(&held));
+    assert_eq!(rules(&hidden), rules(&held));
+    assert!(
+        world.validate(&hidden, Some(&held)).iter().any(|judged| judged.finding.rule.id == "password-held")
+    );
+}
+
+#[test]
+fn a_rule_added_beside_a_held_password_is_warned_about() {
+    let world = World::default();
+    let held = world.mutate(&app(POSTGRESQL, json!({})), None);
+    let warned =
+        |app| world.validate(app, None).iter().any(|judged| judged.finding.rule.id == "password-held");
+    let later = world.mutate(&with(&held, json!({"spec": replicas()})), Some(&held));
+    assert_eq!((warned(&held), warned(&later), tiers(&later)), (false, true, tiers(&held)));
+}
+
+#[test]
+fn a_new_field_is_ignored_only_once_it_is_deployed() {
+    let world = World::default();
+    let wanted =
+        with_helm(&app(POSTGRESQL, json!({})), json!({"valuesObject": {"auth": {"username": "shop"}}}));
+    for (deployed, expected) in [(source(POSTGRESQL), false), (wanted["spec"]["source"].clone(), true)] {
+        let sync =
+            json!({"phase": "Succeeded", "operation": {"sync": {}}, "syncResult": {"source": deployed}});
+        for trace in [json!({"history": [{"source": deployed}]}), json!({"operationState": sync})] {
+            let status = with(&trace, json!({"resources": [{"kind": "Secret", "name": "app-postgresql"}]}));
+            let stored = with(&wanted, json!({"status": status}));
+            let rules = rules(&world.mutate(&stored, Some(&stored)));
+            assert_eq!(
+                (rules.contains("/data/postgres-password"), rules.contains("/data/password")),
+                (true, expected)
+            );
+        }
+    }
+}
+
+#[test]
+fn a_record_that_is_committed_to_git_is_left_in_place_and_means_nothing() {
+    let world = World::default();
+    let stored = world.mutate(&app(VPA, json!({})), None);
+    let exported =
+        with(&from_git(&stored), json!({"metadata": {"annotations": {LAST_APPLIED: stored.to_string()}}}));
+    assert_eq!(world.mutate(&exported, None), exported);
+    assert_eq!(world.mutate(&exported, Some(&stored)), exported);
+    let declined = with(
+        &from_git(&stored),
+        json!({"metadata": {"annotations": {LAST_APPLIED: null, "syncguard.dev/patterns": "none"}}}),
+    );
+    assert_eq!(world.mutate(&declined, Some(&exported))["spec"], stored["spec"]);
+}
+
+#[test]
+fn a_restore_keeps_the_record_but_no_date_in_the_future() {
+    let world = World::default();
+    let held = world.mutate(&from_git(&app(POSTGRESQL, options(&["PruneLast=true"]))), None);
+    let hidden = world.mutate(&with_helm(&held, json!({"valueFiles": ["a.yaml"]})), Some(&held));
+    let dated = |date| {
+        with(
+            &hidden,
+            json!({"metadata": {"annotations": {RECORD: with(&record(&hidden), json!({"issuedAt": date})).to_string()}}}),
+        )
+    };
+    assert_eq!(
+        record(&world.mutate(&dated("1969-01-01T00:00:00Z"), None)),
+        record(&dated("1969-01-01T00:00:00Z"))
+    );
+    assert_eq!(record(&world.mutate(&dated("2099-01-01T00:00:00Z"), None)), record(&held));
+}
+
+#[test]
+fn the_users_word_on_respect_stands() {
+    let world = World::default();
+    let refusing = app(VPA, options(&["RespectIgnoreDifferences=false"]));
+    assert_eq!(world.mutate(&refusing, None), refusing);
+    let old = world.mutate(&app(VPA, json!({})), None);
+    let replaced = world.mutate(&app(VPA, with(&replicas(), options(&[RESPECT]))), Some(&old));
+    assert_eq!(
+        (&replaced["spec"]["syncPolicy"]["syncOptions"], &record(&replaced)["respect"]),
+        (&json!([RESPECT]), &Value::Null)
+    );
+}

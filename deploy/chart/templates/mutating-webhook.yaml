@@ -16,6 +16,13 @@ webhooks:
     matchConditions:
       - name: not-being-deleted
         expression: "!has(object.metadata.deletionTimestamp)"
+      # Only a named chart or one of our annotations can lead to a patch, so a plain Git path costs no call.
+      - name: names-a-chart-or-is-annotated
+        expression: >-
+          ['syncguard.dev/added', 'syncguard.dev/patterns'].exists(key, object.metadata.?annotations[?key].hasValue())
+          || (oldObject != null && oldObject.metadata.?annotations[?'syncguard.dev/added'].hasValue())
+          || (object.?spec.?sources.orValue([]) + [object.?spec.?source.orValue({})])
+          .exists(source, has(source.chart) || source.?repoURL.orValue('').startsWith('oci://'))
       # Applications have no status subresource, so most updates are status writes. They stop here.
       - name: new-spec-or-annotation-or-sync-of-a-patched-application
         expression: >-

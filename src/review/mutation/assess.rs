@@ -2,11 +2,11 @@
 
 use super::coverage::Coverage;
 use super::ownership::{Blocked, Room};
-use super::record::{Record, Respect};
+use super::record::{Applied, Record, Respect};
 use crate::argo::status::LazyStatus;
 use crate::argo::sync_options::{APPLY_OUT_OF_SYNC_ONLY, RESPECT};
 use crate::argo::{AppSpec, Application, IgnoreRule, Object, ResourceId};
-use crate::patterns::{Evidence, Holds, Match, Prediction, Target, Tier};
+use crate::patterns::{Evidence, Holds, Match, Target, Tier};
 use crate::policy::Mutation;
 use crate::review::{Change, Context};
 use crate::rules;
@@ -28,6 +28,8 @@ pub enum Unsafe {
     /// No sync would ever be a full one.
     OutOfSyncOnly,
     FreezesList,
+    /// The user wrote `RespectIgnoreDifferences=false`.
+    RespectRefused,
 }
 
 #[derive(Clone, Debug)]
@@ -61,15 +63,6 @@ pub struct Situation<'a> {
     pub context: Context<'a>,
 }
 
-/// The matches that the spec shows now, and those from the record that it says nothing about.
-pub fn gather(prediction: Prediction, record: &Record) -> Vec<Match> {
-    if prediction.declined {
-        return Vec::new();
-    }
-    let kept = record.kept.iter().filter(|kept| !prediction.evaluated.contains(&kept.pattern));
-    prediction.matches.into_iter().chain(kept.cloned()).collect()
-}
-
 impl Situation<'_> {
     pub fn has_own_respect(&self) -> bool {
         self.spec.has_option(RESPECT) && self.record.respect != Some(Respect::Spec)
@@ -77,6 +70,9 @@ impl Situation<'_> {
 
     /// What would be right in Git.
     pub fn assess(&self, matches: Vec<Match>) -> Vec<Outcome> {
+        if matches.is_empty() {
+            return Vec::new();
+        }
         let resources = self.status.resource_ids();
         let coverage = Coverage::of_whole_spec(self.spec, resources.as_deref(), self.context)
             .without(&self.record.rules);
@@ -100,8 +96,15 @@ impl Situation<'_> {
 
     fn start(&self, matched: Match, coverage: &Coverage) -> Outcome {
         let password = matched.holds(Holds::Password);
+        let held = password && self.record.held_passwords().any(|held| held.pattern == matched.pattern);
         let tier = match matched.tier {
             Tier::Advise => Err(Unsafe::Chart),
+            _ if !held
+                && !self.has_own_respect()
+                && self.spec.has_option("RespectIgnoreDifferences=false") =>
+            {
+                Err(Unsafe::RespectRefused)
+            }
             _ if password && matched.evidence == Evidence::Observed => Err(Unsafe::UnseenPassword),
             tier => Ok(tier),
         };
@@ -111,7 +114,6 @@ impl Situation<'_> {
                 missing.push(rule);
             }
         }
-        let held = password && self.record.held_passwords().any(|held| held.pattern == matched.pattern);
         Outcome { matched, missing, tier, blocked: None, held }
     }
 
@@ -168,6 +170,33 @@ impl Situation<'_> {
             outcomes.iter().filter(|outcome| outcome.tier.is_ok()).flat_map(|outcome| &outcome.missing);
         let frozen = frozen_lists(present.iter().chain(added).cloned().collect());
         frozen > 0 && (!self.has_own_respect() || frozen > frozen_lists(present.to_vec()))
+    }
+
+    pub fn record_of(&self, outcomes: &[Outcome], room: Room) -> Record {
+        let own_respect = self.has_own_respect();
+        let mut record = Record::default();
+        for (outcome, tier) in outcomes.iter().filter_map(|outcome| Some((outcome, outcome.applied()?))) {
+            if own_respect && outcome.missing.is_empty() {
+                continue;
+            }
+            let matched = &outcome.matched;
+            record.patterns.push(Applied { id: matched.pattern.clone(), tier, evidence: matched.evidence });
+            for rule in &outcome.missing {
+                if !record.rules.contains(rule) {
+                    record.rules.push(rule.clone());
+                }
+            }
+            if matched.evidence == Evidence::Observed || matched.holds(Holds::Password) {
+                record.kept.push(matched.clone());
+            }
+            record.respect = match tier {
+                _ if own_respect => None,
+                Tier::Quiet => Some(Respect::PartialSyncs),
+                _ if room.options_in_git => Some(Respect::Syncs),
+                _ => Some(Respect::Spec),
+            };
+        }
+        record
     }
 
     /// Marks what the webhook may not add although it would be right in Git.

@@ -1,31 +1,31 @@
 //! Adds what a known chart needs, and takes it back when it no longer applies.
 
+mod advice;
 mod assess;
 mod coverage;
+mod evidence;
 mod ownership;
 mod patch;
 pub mod record;
-mod staging;
 pub mod wording;
 
 use json_patch::PatchOperation;
 
+pub use advice::{GitFix, fix_in_git, shortfalls};
 pub use assess::Outcome;
-use assess::{Situation, gather};
+use assess::Situation;
 pub use coverage::Coverage;
+use evidence::Evidence;
 use ownership::{Declared, Room};
 use patch::Patch;
-use record::Applied;
 pub use record::{Record, Respect};
 
 use super::{Context, renewal};
 use crate::argo::application::SyncRequest;
 use crate::argo::status::LazyStatus;
 use crate::argo::sync_options::{APPLY_OUT_OF_SYNC_ONLY, RESPECT};
-use crate::argo::{AppSpec, Application, IgnoreRule, Metadata, Object};
-use crate::patterns::{Evidence, Holds, Prediction, Tier};
+use crate::argo::{Application, Object};
 use crate::policy::{Mode, Mutation};
-use crate::rules::App;
 
 pub struct Write<'a> {
     pub object: &'a Object,
@@ -52,64 +52,103 @@ pub fn mutate(write: Write, context: Context) -> Mutated {
     else {
         return Mutated::default();
     };
+    let evidence = Evidence::of(&app.metadata, &app.spec, write.status, &context.policy.catalogue);
     let stored = write.old.and_then(|old| old.metadata.annotation(record::ANNOTATION));
-    let Ok(before) = write.old.map_or_else(|| Ok(Record::default()), |old| Record::of(&old.metadata)) else {
-        return Mutated::only_recording(app, stored, Record::default());
+    let submitted = app.metadata.annotation(record::ANNOTATION);
+    if evidence.prediction.matches.is_empty() && stored.or(submitted).is_none() && write.record.is_none() {
+        return Mutated::default();
+    }
+    let trusted =
+        write.old.filter(|old| stored.is_some() && !Declared::of(&old.metadata).pins_record(context));
+    let Ok(before) = trusted.map_or_else(|| Ok(Record::default()), |old| Record::of(&old.metadata)) else {
+        let mut patch = Patch::default();
+        patch.record(app, stored);
+        return Mutated { patch: patch.0, ..Mutated::default() };
     };
-    let record = write.record.clone().unwrap_or_else(|| before.clone());
-    let prediction = context.policy.catalogue.predict(&app.metadata, &app.spec);
-    let keeps_dates = !prediction.declined;
-    let mut matches = gather(prediction, &record);
-    if matches.is_empty() && record == Record::default() {
-        return Mutated::only_recording(app, None, before);
+    let declared = Declared::of(&app.metadata);
+    let attempt = Attempt { app, write: &write, evidence, before, declared, context };
+    if attempt.declared.pins_record(context) {
+        return attempt.around_pinned_record(if write.record.is_some() { stored } else { submitted });
+    }
+    let record = write.record.clone().unwrap_or_else(|| attempt.before.clone());
+    if submitted.is_some()
+        && submitted != stored
+        && let Some(confirmed) = attempt.confirm_submitted(&record)
+    {
+        return confirmed;
+    }
+    let declared = &attempt.declared;
+    attempt.recorded(&declared.without_resupplied(declared.without_last_applied(record), app, write.old))
+}
+
+/// One write, for which the outcome depends on the record that we start from.
+struct Attempt<'a> {
+    app: &'a Application,
+    write: &'a Write<'a>,
+    evidence: Evidence<'a>,
+    before: Record,
+    declared: Declared<'a>,
+    context: Context<'a>,
+}
+
+impl Attempt<'_> {
+    /// The API server may show us our own work again, and so does a restore. A submitted record is believed only
+    /// if the object already is what we would make of it.
+    fn confirm_submitted(&self, trusted: &Record) -> Option<Mutated> {
+        let submitted = Record::of(&self.app.metadata).ok()?;
+        let claimed = match self.write.old {
+            Some(_) => {
+                Record { rules: submitted.rules.clone(), respect: submitted.respect, ..trusted.clone() }
+            }
+            None => {
+                let issued_at = submitted.issued_at.filter(|time| *time <= self.context.now);
+                Record { issued_at, renewal_started_at: None, ..submitted.clone() }
+            }
+        };
+        let claimed = self.declared.without_last_applied(claimed);
+        let mutated = self.recorded(&claimed);
+        let after = &mutated.after;
+        let in_place = after.rules.iter().all(|rule| self.app.spec.ignore_rules().contains(rule));
+        (in_place && !after.patterns.is_empty() && after.adds_the_same_as(&submitted)).then_some(mutated)
     }
 
-    let declared = Declared::of(&app.metadata);
-    let (room, mutation) = (Room::of(&declared, &record, context), mutation_for(write.object, context));
-    let waiting = if room.closed.is_none() && (mutation == Mutation::On || !record.patterns.is_empty()) {
-        staging::waiting(&matches, &record, app, &write, context)
-    } else {
-        Vec::new()
-    };
-    staging::withhold(&mut matches, &waiting);
-    let starting_from = |record: Record| {
-        let situation = Situation { spec: &app.spec, record: &record, status: write.status, context };
-        let mut outcomes = situation.assess(matches.clone());
+    /// A record that was committed to Git with the manifest means nothing, but changing it would be drift. With
+    /// no record nothing could be taken back, so only sync requests are added to.
+    fn around_pinned_record(&self, text: Option<&str>) -> Mutated {
+        let room = Room { closed: None, rules_in_git: true, options_in_git: true };
+        let (mut mutated, mut patch) = self.starting_from(&Record::default(), room);
+        patch.record(self.app, text);
+        mutated.patch = patch.0;
+        mutated
+    }
+
+    fn recorded(&self, record: &Record) -> Mutated {
+        let (mut mutated, mut patch) =
+            self.starting_from(record, Room::of(&self.declared, record, self.context));
+        patch.record(self.app, mutated.after.to_annotation().as_deref());
+        mutated.patch = patch.0;
+        mutated
+    }
+
+    fn starting_from(&self, record: &Record, room: Room) -> (Mutated, Patch) {
+        let Self { app, write, context, .. } = *self;
+        let mutation = mutation_for(write.object, context);
+        let situation = Situation { spec: &app.spec, record, status: write.status, context };
+        let mut outcomes = situation.assess(self.evidence.matches(record));
         situation.block(&mut outcomes, room, mutation);
 
-        let mut after = record_of(&outcomes, situation.has_own_respect(), room);
-        after.waiting.clone_from(&waiting);
-        if keeps_dates && mutation != Mutation::Off {
+        let mut after = situation.record_of(&outcomes, room);
+        if !self.evidence.prediction.declined && mutation != Mutation::Off {
             (after.issued_at, after.renewal_started_at) = (record.issued_at, record.renewal_started_at);
         }
         let request = new_sync_request(app, write.old)
             .filter(|request| needs_respect(request, after.respect, &outcomes))
             .filter(|_| !renewal::is_genuine(app, &outcomes, write.status));
         let mut patch = Patch::default();
-        patch.spec(app, &record, &after);
+        patch.spec(app, record, &after);
         request.inspect(|request| patch.respect_in_request(request));
-        patch.record(app, after.to_annotation().as_deref());
-        Mutated { patch: patch.0, before: before.clone(), after, outcomes, respects_sync: request.is_some() }
-    };
-
-    // The API server may show us our own work again, and so may a restore. A submitted record is believed only
-    // if it is exactly what we would write.
-    if app.metadata.annotation(record::ANNOTATION).is_some_and(|submitted| Some(submitted) != stored)
-        && let Ok(Record { rules, respect, .. }) = Record::of(&app.metadata)
-    {
-        let again = starting_from(declared.without_last_applied(Record { rules, respect, ..record.clone() }));
-        if again.patch.is_empty() {
-            return again;
-        }
-    }
-    starting_from(declared.without_server_applied(declared.without_last_applied(record), app, write.old))
-}
-
-impl Mutated {
-    fn only_recording(app: &Application, text: Option<&str>, before: Record) -> Self {
-        let mut patch = Patch::default();
-        patch.record(app, text);
-        Self { patch: patch.0, before, ..Self::default() }
+        let (before, respects_sync) = (self.before.clone(), request.is_some());
+        (Mutated { patch: Vec::new(), before, after, outcomes, respects_sync }, patch)
     }
 }
 
@@ -117,32 +156,6 @@ impl Mutated {
 pub fn mutation_for(object: &Object, context: Context) -> Mutation {
     let scope = context.policy.scope(object, context.now);
     if scope.mode() == Mode::Audit { Mutation::Advise } else { scope.mutation() }
-}
-
-fn record_of(outcomes: &[Outcome], own_respect: bool, room: Room) -> Record {
-    let mut record = Record::default();
-    for (outcome, tier) in outcomes.iter().filter_map(|outcome| Some((outcome, outcome.applied()?))) {
-        if own_respect && outcome.missing.is_empty() {
-            continue;
-        }
-        let matched = &outcome.matched;
-        record.patterns.push(Applied { id: matched.pattern.clone(), tier, evidence: matched.evidence });
-        for rule in &outcome.missing {
-            if !record.rules.contains(rule) {
-                record.rules.push(rule.clone());
-            }
-        }
-        if matched.evidence == Evidence::Observed || matched.holds(Holds::Password) {
-            record.kept.push(matched.clone());
-        }
-        record.respect = match tier {
-            _ if own_respect => None,
-            Tier::Quiet => Some(Respect::PartialSyncs),
-            _ if room.options_in_git => Some(Respect::Syncs),
-            _ => Some(Respect::Spec),
-        };
-    }
-    record
 }
 
 fn new_sync_request<'a>(app: &'a Application, old: Option<&Application>) -> Option<&'a SyncRequest> {
@@ -161,45 +174,4 @@ fn needs_respect(request: &SyncRequest, respect: Option<Respect>, outcomes: &[Ou
         }
         None => false,
     }
-}
-
-/// The patterns that an object matches and is still short of something for.
-pub fn shortfalls(app: &App, prediction: Prediction) -> Vec<Outcome> {
-    let App { metadata, spec, status, context, .. } = *app;
-    let Ok(record) = Record::of(metadata) else { return Vec::new() };
-    let mut matches = gather(prediction, &record);
-    staging::withhold(&mut matches, &record.waiting);
-    if matches.is_empty() {
-        return Vec::new();
-    }
-    let situation = Situation { spec, record: &record, status, context };
-    let mut outcomes = situation.assess(matches);
-    situation.block(&mut outcomes, Room::of(&Declared::of(metadata), &record, context), Mutation::On);
-    let respected = spec.has_option(RESPECT) || record.respect.is_some();
-    outcomes.retain(|outcome| {
-        let has_rules = outcome.missing.iter().all(|rule| spec.ignore_rules().contains(rule));
-        !(has_rules && (respected || outcome.tier == Ok(Tier::Quiet)))
-    });
-    outcomes
-}
-
-/// What to write into a manifest so that the webhook has no list to add to.
-#[derive(Debug, Default, PartialEq)]
-pub struct GitFix {
-    pub patterns: Vec<String>,
-    pub rules: Vec<IgnoreRule>,
-    pub respect: bool,
-}
-
-pub fn fix_in_git(metadata: &Metadata, spec: &AppSpec, context: Context) -> Option<GitFix> {
-    let record = Record::default();
-    let situation = Situation { spec, record: &record, status: LazyStatus::Unknown, context };
-    let outcomes = situation.assess(gather(context.policy.catalogue.predict(metadata, spec), &record));
-    let wanted = record_of(&outcomes, situation.has_own_respect(), Room::default());
-    let respect = wanted.respect == Some(Respect::Spec);
-    (respect || !wanted.rules.is_empty()).then(|| GitFix {
-        patterns: wanted.patterns.into_iter().map(|applied| applied.id).collect(),
-        rules: wanted.rules,
-        respect,
-    })
 }

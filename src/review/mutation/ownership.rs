@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::record::{Record, Respect};
+use super::record::{self, Record, Respect};
 use crate::argo::metadata::ManagedFields;
 use crate::argo::sync_options::RESPECT;
 use crate::argo::{AppSpec, Application, Metadata, tracking};
@@ -25,17 +25,32 @@ pub enum Blocked {
 pub struct Declared<'a> {
     metadata: &'a Metadata,
     last_applied: Option<AppSpec>,
+    record: bool,
 }
 
 impl<'a> Declared<'a> {
     pub fn of(metadata: &'a Metadata) -> Self {
         #[derive(Deserialize)]
         struct Manifest {
+            #[serde(default)]
+            metadata: Metadata,
             spec: AppSpec,
         }
 
-        let last_applied = metadata.annotation(LAST_APPLIED).and_then(|text| serde_json::from_str(text).ok());
-        Self { metadata, last_applied: last_applied.map(|manifest: Manifest| manifest.spec) }
+        let manifest: Option<Manifest> =
+            metadata.annotation(LAST_APPLIED).and_then(|text| serde_json::from_str(text).ok());
+        let record = manifest
+            .as_ref()
+            .is_some_and(|manifest| manifest.metadata.annotation(record::ANNOTATION).is_some())
+            || applied_by_server(metadata, ManagedFields::owns_record);
+        Self { metadata, last_applied: manifest.map(|manifest| manifest.spec), record }
+    }
+
+    /// Whether a parent's manifest holds the record annotation, as an exported Application does.
+    pub fn pins_record(&self, context: Context) -> bool {
+        self.record
+            && tracking::parent(self.metadata, &context.facts.settings, &context.policy.argocd.namespace)
+                .is_some()
     }
 
     fn rules(&self) -> bool {
@@ -66,17 +81,20 @@ impl<'a> Declared<'a> {
         record
     }
 
-    /// The same for a server-side apply. A list is atomic, so an apply that takes it over or changes it has
-    /// supplied all of it.
-    pub fn without_server_applied(
+    /// The same where this write supplies a whole list: it replaces the object, record and all, or it is a
+    /// server-side apply that takes the list over or changes it.
+    pub fn without_resupplied(
         &self,
         mut record: Record,
         app: &Application,
         old: Option<&Application>,
     ) -> Record {
+        let replaced = self.metadata.annotation(record::ANNOTATION).is_none()
+            && old.is_some_and(|old| old.spec != app.spec);
         let supplied = |owns, unchanged: &dyn Fn(&AppSpec) -> bool| {
-            applied_by_server(self.metadata, owns)
-                && !old.is_some_and(|old| applied_by_server(&old.metadata, owns) && unchanged(&old.spec))
+            let as_before =
+                old.is_some_and(|old| applied_by_server(&old.metadata, owns) && unchanged(&old.spec));
+            replaced || (applied_by_server(self.metadata, owns) && !as_before)
         };
         if supplied(ManagedFields::owns_ignore_differences, &|old| {
             old.ignore_rules() == app.spec.ignore_rules()

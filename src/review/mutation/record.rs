@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::argo::{IgnoreRule, Metadata};
-use crate::patterns::{Evidence, Holds, Match, Target, Tier};
+use crate::patterns::{Evidence, Holds, Match, Tier};
 
 pub const ANNOTATION: &str = "syncguard.dev/added";
 const VERSION: u32 = 1;
@@ -22,9 +22,6 @@ pub struct Record {
     /// Matches that outlive their evidence: loops that have stopped, and generated passwords.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub kept: Vec<Match>,
-    /// Fields that the chart has only just begun to render, and that a sync must first create.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub waiting: Vec<Target>,
     /// When a sync last wrote new certificates.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub issued_at: Option<Timestamp>,
@@ -89,6 +86,12 @@ impl Record {
         serde_json::to_string(&Versioned { version: VERSION, record: self }).ok()
     }
 
+    /// Whether the two differ at most in their dates.
+    pub fn adds_the_same_as(&self, other: &Self) -> bool {
+        (&self.patterns, &self.rules, self.respect, &self.kept)
+            == (&other.patterns, &other.rules, other.respect, &other.kept)
+    }
+
     pub fn applies(&self, pattern: &str) -> bool {
         self.patterns.iter().any(|applied| applied.id == pattern)
     }
@@ -115,8 +118,7 @@ mod tests {
             r#""rules":[{"kind":"Secret","name":"s","jsonPointers":["/data/k"]}],"respect":"partial-syncs","#,
             r#""kept":[{"pattern":"p","tier":"freeze","evidence":"observed","targets":[{"group":"g","#,
             r#""kind":"K","name":"n","holds":"certificate","pointers":["/a"],"jq":[".b[].c"],"entries":2}],"#,
-            r#""certificateDays":365}],"waiting":[{"kind":"Secret","name":"s","holds":"password"}],"#,
-            r#""issuedAt":"2026-01-02T03:04:05Z","#,
+            r#""certificateDays":365}],"issuedAt":"2026-01-02T03:04:05Z","#,
             r#""renewalStartedAt":"2026-01-02T03:04:00Z"}"#,
         );
         assert_eq!(read(stored).unwrap().to_annotation().unwrap(), stored);

@@ -13,8 +13,7 @@ use crate::text::{one_line, quoted};
 
 /// One line for each pattern, unless the stored object had it all already.
 pub fn newly_added(mutated: &Mutated, catalogue: &Catalogue) -> Vec<String> {
-    let (before, after) = (&mutated.before, &mutated.after);
-    if (&before.patterns, &before.rules, before.respect) == (&after.patterns, &after.rules, after.respect) {
+    if mutated.before.adds_the_same_as(&mutated.after) {
         return Vec::new();
     }
     in_force(mutated, catalogue).collect()
@@ -136,6 +135,7 @@ fn unsafe_because(reason: &Unsafe) -> String {
         Unsafe::OutOfSyncOnly => {
             "with ApplyOutOfSyncOnly=true a sync would renew only some of them".to_owned()
         }
+        Unsafe::RespectRefused => "the app says RespectIgnoreDifferences=false".to_owned(),
         Unsafe::FreezesList => format!("{RESPECT} would freeze a list (see respect-freezes-list)"),
     }
 }

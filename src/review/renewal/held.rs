@@ -5,7 +5,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::argo::application::Operation;
-use crate::argo::status::{LazyStatus, OperationState, Status};
+use crate::argo::status::{LazyStatus, OperationState, Resource, Status};
 use crate::argo::sync_options::{APPLY_OUT_OF_SYNC_ONLY, RESPECT};
 use crate::argo::{Application, ResourceId};
 use crate::patterns::{Holds, Match, Target};
@@ -13,6 +13,8 @@ use crate::review::Context;
 use crate::review::mutation::{Coverage, Outcome, Record};
 use crate::text::quoted;
 
+const BY_HAND: &str = "to renew by hand, set the annotation syncguard.dev/patterns: none, run one full sync without \
+                       RespectIgnoreDifferences, and remove the annotation";
 const MARK: (&str, &str) = ("syncguard", "certificate renewal");
 
 /// The generated certificates of one Application that no ordinary comparison notices any more.
@@ -28,11 +30,13 @@ pub struct Held {
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Refusal {
-    #[error("the generated password in {} would change too", quoted(.0))]
+    #[error("the generated password in {} would change too; give the chart that password, then renew", quoted(.0))]
     Password(String),
-    #[error("its resources are in different sync waves, and a failure between them would break the webhook")]
+    #[error(
+        "its resources are in different sync waves, and a failure between them would break the webhook; {BY_HAND}"
+    )]
     Waves,
-    #[error("another ignore rule, for {}, covers the same resources, and its fields would be overwritten", quoted(.0))]
+    #[error("another ignore rule, for {}, covers the same resources, and its fields would be overwritten; {BY_HAND}", quoted(.0))]
     OtherRule(String),
     #[error("a sync is in progress")]
     Busy,
@@ -86,18 +90,21 @@ impl Held {
 
     /// When the last sync ran, if it wrote new certificates into every Secret.
     pub fn issued_by_last_sync(&self, status: &Status) -> Option<Timestamp> {
-        let state = status.operation_state.as_ref().filter(|state| state.succeeded())?;
-        let request = state.operation.sync.as_ref().filter(|request| !request.dry_run)?;
-        let rewritten = |id: &ResourceId| {
-            state.sync_result.resources.iter().any(|result| {
-                let message = result.message.trim_end();
-                result.is(id)
-                    && result.status == "Synced"
-                    && (message.ends_with(" created")
-                        || !(request.has_option(RESPECT) || message.ends_with(" unchanged")))
-            })
+        let mut secrets = self.resources.iter().filter(|id| id.kind == "Secret");
+        status.last_good_sync()?.0.started_at.filter(|_| secrets.all(|id| rewrote(status, id)))
+    }
+
+    /// Whether the last sync gave some Secrets or CA bundles a new certificate and left others with the old
+    /// one. Under Respect that happens when one of them had been deleted.
+    pub fn split_by_last_sync(&self, status: &Status) -> bool {
+        let Some((_, request)) = status.last_good_sync() else { return false };
+        let carriers = || self.resources.iter().filter(|id| id.group != "apps");
+        let left_out = |id: &ResourceId| match request.has_option(RESPECT) {
+            true => !rewrote(status, id),
+            // One that it found unchanged is from the same render.
+            false => result_for(status, id).is_none(),
         };
-        state.started_at.filter(|_| self.resources.iter().filter(|id| id.kind == "Secret").all(rewritten))
+        carriers().any(|id| rewrote(status, id)) && carriers().any(left_out)
     }
 
     /// The `.operation` that renews them: no Respect, no hooks, no pruning, and no newer commit.
@@ -108,7 +115,7 @@ impl Held {
         if app.operation.is_some() {
             return Err(Refusal::Busy);
         }
-        let deployed = status.history.last().ok_or(Refusal::UnknownRevision)?;
+        let deployed = status.deployed().ok_or(Refusal::UnknownRevision)?;
         let left_as_deployed = |state: &OperationState| {
             is_marked(&state.operation)
                 || state.operation.sync.as_ref().is_some_and(|request| request.dry_run)
@@ -138,6 +145,20 @@ impl Held {
             "retry": {"limit": 2},
         }))
     }
+}
+
+fn result_for<'a>(status: &'a Status, id: &ResourceId) -> Option<&'a Resource> {
+    let results = &status.last_good_sync()?.0.sync_result.resources;
+    results.iter().find(|result| result.is(id) && result.status == "Synced")
+}
+
+/// Whether the last sync wrote this resource's generated fields.
+fn rewrote(status: &Status, id: &ResourceId) -> bool {
+    let respected = status.last_good_sync().is_some_and(|(_, request)| request.has_option(RESPECT));
+    let message = result_for(status, id).map(|result| result.message.trim_end());
+    message.is_some_and(|message| {
+        message.ends_with(" created") || !(respected || message.ends_with(" unchanged"))
+    })
 }
 
 fn known_charts(app: &Application, deployed: &[ResourceId], record: &Record, context: Context) -> Vec<Match> {

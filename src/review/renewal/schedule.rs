@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use super::{Held, Refusal, is_marked};
+use super::{Held, is_marked};
 use crate::argo::stored::StoredApp;
 use crate::argo::{AppSummary, windows};
 use crate::policy::{Mode, Mutation};
@@ -27,8 +27,8 @@ impl Validity {
     /// For when no CA bundle can be read: the pattern's lifetime from the last sync known to have issued them,
     /// or else from the Application's creation.
     pub fn estimate(stored: StoredApp, held: &Held, record: &Record) -> Option<Self> {
-        let issued = [held.issued_by_last_sync(stored.status), record.issued_at, stored.created_at()];
-        issued.into_iter().flatten().max().map(|from| Self::starting(from, held.lifetime))
+        let issued = held.issued_by_last_sync(stored.status).max(record.issued_at).or(stored.created_at());
+        issued.map(|from| Self::starting(from, held.lifetime))
     }
 
     /// Never more than a third of its life, or a short-lived certificate would be renewed without end.
@@ -77,25 +77,24 @@ pub fn next_step(
             Step::Wait
         };
     }
-    if context.now < due && ours.is_none_or(|state| state.succeeded()) {
+    let split = ours.is_none() && held.split_by_last_sync(status);
+    if context.now < due && !split && ours.is_none_or(|state| state.succeeded()) {
         return Step::Rest {
             until: due,
             renewed: within(ours.and_then(|state| state.started_at), SignedDuration::from_hours(1)),
         };
     }
     let started = Record::of(&app.metadata).unwrap_or_default().renewal_started_at;
-    if within(started.max(ours.and_then(|state| state.started_at)), pause) {
+    if !split && within(started.max(ours.and_then(|state| state.started_at)), pause) {
         return Step::Failed(
-            "Argo CD applied the same certificates again, from its render cache or from values",
+            "Argo CD applied the same certificates again, from its render cache or from your values. If \
+             you supply them, remove their ignore rules",
         );
     }
-    if let Some(reason) = not_ours_to_renew(stored, may_patch, context) {
-        return Step::Warn(format!("{reason}; run `syncguard renew`"));
-    }
-    match held.operation(app, status, true) {
-        Ok(operation) => Step::Renew(operation),
-        Err(Refusal::Busy) => Step::Wait,
-        Err(refusal) => Step::Warn(refusal.to_string()),
+    match (held.operation(app, status, true), not_ours_to_renew(stored, may_patch, context)) {
+        (Err(refusal), _) => Step::Warn(refusal.to_string()),
+        (Ok(_), Some(reason)) => Step::Warn(format!("{reason}; run `syncguard renew`")),
+        (Ok(operation), None) => Step::Renew(operation),
     }
 }
 

@@ -48,7 +48,7 @@ fn check(app: &App, findings: &mut Findings) {
     if app.partial {
         return;
     }
-    for outcome in shortfalls(app, super::predict(app)) {
+    for outcome in shortfalls(app) {
         // The webhook fixes each generated Application, except under RollingSync.
         if app.set.is_some_and(|set| !set.spec.rolls_out_in_steps()) && outcome.tier.is_ok() {
             continue;

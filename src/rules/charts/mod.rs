@@ -6,6 +6,7 @@ use crate::rules::{App, FieldPath};
 register! {
     chart_loops,
     chart_values_hidden,
+    password_held,
     pattern_unknown,
 }
 

@@ -35,7 +35,7 @@ impl Lab {
         };
         let before = answers();
         wait_until("both webhooks to answer the API server", || {
-            self.api.dry_run().create(&self.app(PROBE));
+            self.api.dry_run().create(&self.chart_app(PROBE, PROBE, "1.0.0"));
             answers().iter().zip(before).all(|(&now, before)| now > before)
         });
     }

@@ -1,0 +1,80 @@
+use crate::argo::sync_options::RESPECT;
+use crate::patterns::Target;
+use crate::review::mutation::{Coverage, Record, Respect, wording};
+use crate::rules::{App, Check, Findings, Rule, Severity};
+use crate::text::quoted;
+
+pub static RULE: Rule = Rule {
+    id: "password-held",
+    default: Severity::Warn,
+    summary: "Holding a generated password may now swallow a change",
+    explanation: "\
+To keep a chart from replacing a generated password, syncguard adds an ignore rule and \
+`RespectIgnoreDifferences=true`. It never takes them back unasked, because the next sync would lock the \
+password's users out. Two later edits make that hold swallow changes:
+
+- Another ignore rule. The option acts on every rule, so changes to its fields in Git no longer arrive.
+- A value file. A password that you set there does not arrive.
+
+Give the chart the current password, through an existing Secret or its values. If those are not inline, also \
+set the annotation `syncguard.dev/patterns: none`, which releases the hold.",
+    bad: r#"kind: Application
+metadata:
+  name: db
+  annotations:
+    syncguard.dev/added: >-
+      {"version": 1, "kept": [{"pattern": "bitnami-postgresql", "tier": "freeze", "evidence": "predicted",
+      "targets": [{"kind": "Secret", "name": "db-postgresql", "holds": "password"}]}]}
+spec:
+  source:
+    repoURL: https://charts.bitnami.com/bitnami
+    chart: postgresql
+    targetRevision: 16.7.0
+    helm: {valueFiles: [passwords.yaml]}
+"#,
+    good: "\
+kind: Application
+metadata:
+  name: db
+  annotations: {syncguard.dev/patterns: none}
+spec:
+  source:
+    repoURL: https://charts.bitnami.com/bitnami
+    chart: postgresql
+    targetRevision: 16.7.0
+    helm: {valueFiles: [passwords.yaml]}
+",
+    checks: &[Check::App(check)],
+};
+
+const FIX: &str = "give the chart the current password, then set the annotation `syncguard.dev/patterns: none`";
+
+fn check(app: &App, findings: &mut Findings) {
+    let record = Record::of(app.metadata).unwrap_or_default();
+    let Some(first) = record.held_passwords().next() else { return };
+    let hidden = super::predict(app).hidden;
+    for held in record.held_passwords().filter(|held| hidden.contains(&held.pattern)) {
+        let problem = format!(
+            "syncguard holds the generated password in {}, so one that a value file sets will not arrive",
+            wording::password_places(held)
+        );
+        findings.add(super::sources_path(app), &held.pattern, problem, FIX).doubtful_if(true);
+    }
+
+    if !matches!(record.respect, Some(Respect::Spec | Respect::Syncs)) {
+        return;
+    }
+    let resources = app.status.resource_ids();
+    let coverage = Coverage::of_whole_spec(app.spec, resources.as_deref(), app.context).without(&record.rules);
+    let targets: Vec<&Target> = record.kept.iter().flat_map(|kept| &kept.targets).collect();
+    if let Some(other) = coverage.rule_beyond(&targets) {
+        let problem = format!(
+            "syncguard adds {RESPECT} to hold the generated password in {}, so changes in Git to what the rule \
+             for {} ignores will not arrive",
+            wording::password_places(first),
+            quoted(&other.kind)
+        );
+        let fix = format!("remove that rule, or {FIX}");
+        findings.add(app.path("spec.ignoreDifferences"), &other.kind, problem, fix).doubtful_if(true);
+    }
+}
