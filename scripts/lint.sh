@@ -9,6 +9,8 @@ PATH=$lint_tools:$PATH
 
 set -x
 cargo fmt --check
+# A macro declares these modules, so cargo fmt does not find them.
+rustfmt --check --edition 2024 src/rules/*/*.rs
 cargo clippy --locked --all-targets -- -D warnings
 cargo clippy --locked --all-targets --all-features -- -D warnings
 cargo deny --locked check --hide-inclusion-graph licenses bans sources

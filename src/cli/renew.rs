@@ -19,7 +19,7 @@ use crate::policy::Policy;
 use crate::review::mutation::Record;
 use crate::review::renewal::{Held, is_marked};
 use crate::review::{Context, Facts};
-use crate::text::{one_line, quoted, shortened};
+use crate::text::{quoted, short_line};
 
 const POLL: Duration = Duration::from_millis(500);
 /// Argo CD writes the status often, so the first attempt may lose a race.
@@ -134,7 +134,7 @@ impl Renewal<'_> {
             NotRenewed("another sync followed at once; check with `syncguard scan`".to_owned())
         })?;
         if !state.succeeded() {
-            let phase = one_line(&shortened(&state.phase, 20)).into_owned();
+            let phase = short_line(&state.phase, 20);
             return Err(NotRenewed(format!("the sync ended as {phase}; see the Application's status")).into());
         }
         let reading = bundles::read(&self.client, stored, held)

@@ -11,6 +11,7 @@ use kube::{Api, Client};
 use tokio::sync::mpsc;
 
 use super::api::has_code;
+use crate::argo::object::API_VERSION;
 use crate::argo::{Kind, Object};
 use crate::text::shortened;
 
@@ -111,7 +112,7 @@ impl Queued {
         Event {
             metadata: ObjectMeta { name: Some(event_name), ..ObjectMeta::default() },
             involved_object: ObjectReference {
-                api_version: Some("argoproj.io/v1alpha1".to_owned()),
+                api_version: Some(API_VERSION.to_owned()),
                 kind: Some(kind.name().to_owned()),
                 namespace: Some(namespace),
                 name: Some(name),

@@ -3,11 +3,12 @@
 use super::Change;
 use crate::argo::Object;
 use crate::argo::sync_options::COMPARE_OPTIONS_ANNOTATION;
+use crate::patterns::PATTERNS_ANNOTATION;
 use crate::policy::{ArgoCd, EXEMPT_ANNOTATION, EXEMPT_REASON_ANNOTATION};
 
 /// Annotations that can change a verdict.
 const CHECKED_ANNOTATIONS: [&str; 4] =
-    ["syncguard.dev/patterns", EXEMPT_ANNOTATION, EXEMPT_REASON_ANNOTATION, COMPARE_OPTIONS_ANNOTATION];
+    [PATTERNS_ANNOTATION, EXEMPT_ANNOTATION, EXEMPT_REASON_ANNOTATION, COMPARE_OPTIONS_ANNOTATION];
 
 /// Who is writing, and whether for real.
 #[derive(Clone, Copy)]

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::charts::{RECORD, RESPECT, record, rule_count};
-use crate::lab::{ARGOCD, App, Lab, MUTATOR, Syncguard, VALIDATOR, items, wait_until};
+use crate::lab::{ARGOCD, App, Lab, MUTATOR, Syncguard, VALIDATOR, items, wait_for, wait_until};
 
 const CONFIG_MAP: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: shop}\n";
 
@@ -68,6 +68,35 @@ fn only_new_faults_are_denied_and_only_spec_changes_are_seen() {
     audit_records_hold_no_values(&lab, &syncguard);
     let refused = lab.api().create(&too_deep(&lab, "deeper"));
     assert!(refused.status == 403 && refused.text().contains("levels deep"), "{}", refused.text());
+}
+
+#[test]
+fn verdicts_reach_the_api_servers_own_audit_log() {
+    let folder = tempfile::tempdir().unwrap();
+    let [policy, log] = ["policy.json", "audit.log"].map(|name| folder.path().join(name));
+    let rule = json!({"level": "Metadata", "verbs": ["create"], "resources": [{"group": "argoproj.io"}]});
+    std::fs::write(
+        &policy,
+        json!({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": [rule]}).to_string(),
+    )
+    .unwrap();
+    let lab = Lab::bare(&[
+        &format!("--audit-policy-file={}", policy.display()),
+        &format!("--audit-log-path={}", log.display()),
+    ]);
+    lab.install_crds();
+    let _syncguard = lab.install(json!({"replicas": 1}));
+    lab.create_project();
+    assert_eq!(lab.api().create(&freezing(lab.linkerd(), ".spec.parts[].colour")).status, 403);
+
+    let annotations = wait_for("the audit event", || {
+        let lines = std::fs::read_to_string(&log).unwrap();
+        let mut events = lines.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+        Some(events.find(|event| event["responseStatus"]["code"] == 403)?["annotations"].take())
+    });
+    assert_eq!(annotations["validate.syncguard.dev/verdict"], "deny");
+    assert_eq!(annotations["validate.syncguard.dev/findings"], "respect-freezes-list");
+    assert_eq!(annotations["mutate.syncguard.dev/patterns"], "linkerd-control-plane");
 }
 
 fn too_deep(lab: &Lab, name: &str) -> Value {

@@ -102,11 +102,11 @@ pub fn shortfall(outcome: &Outcome, has_respect: bool, catalogue: &Catalogue) ->
         }
         (Ok(tier), blocked) => {
             let mut steps = Vec::new();
-            if !outcome.missing.is_empty() {
-                steps.push(format!("append to ignoreDifferences {}", flow_yaml(&outcome.missing)));
-            }
             if *tier != Tier::Quiet && !has_respect {
                 steps.push(format!("add the sync option {RESPECT}"));
+            }
+            if !outcome.missing.is_empty() {
+                steps.push(format!("append to ignoreDifferences {}", flow_yaml(&outcome.missing)));
             }
             let tool = if matched.evidence == Evidence::Observed {
                 ""

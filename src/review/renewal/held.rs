@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::argo::application::Operation;
 use crate::argo::status::{LazyStatus, OperationState, Resource, Status};
-use crate::argo::sync_options::{APPLY_OUT_OF_SYNC_ONLY, RESPECT};
+use crate::argo::sync_options::{APPLY_OUT_OF_SYNC_ONLY, CREATE_NAMESPACE, RESPECT};
 use crate::argo::{Application, ResourceId};
 use crate::patterns::{Holds, Match, Target};
 use crate::review::Context;
@@ -124,7 +124,7 @@ impl Held {
         if !status.operation_state.as_ref().is_none_or(left_as_deployed) {
             return Err(Refusal::UnknownRevision);
         }
-        let dropped = [RESPECT, APPLY_OUT_OF_SYNC_ONLY, "CreateNamespace=true"];
+        let dropped = [RESPECT, APPLY_OUT_OF_SYNC_ONLY, CREATE_NAMESPACE];
         let options: Vec<_> =
             app.spec.sync_options().iter().filter(|item| !dropped.contains(&item.as_str())).collect();
         let parse = |raw: &Option<Box<RawValue>>| {

@@ -53,7 +53,8 @@ fn check(app: &App, findings: &mut Findings) {
         if app.set.is_some_and(|set| !set.spec.rolls_out_in_steps()) && outcome.tier.is_ok() {
             continue;
         }
-        let (problem, fix) = wording::shortfall(&outcome, app.spec.has_option(RESPECT), &app.context.policy.catalogue);
+        let (problem, fix) =
+            wording::shortfall(&outcome, app.spec.has_option(RESPECT), &app.context.policy.catalogue);
         findings.add(super::sources_path(app), outcome.matched.pattern, problem, fix);
     }
 }

@@ -45,12 +45,16 @@ fn check(app: &App, findings: &mut Findings) {
     }
     // A templated name or value is hidden only here: each generated Application shows it.
     let has_files = |helm: &Helm| !helm.value_files.is_empty() || !helm.file_parameters.is_empty();
-    if app.set.is_some() && !app.spec.active_sources().any(|(_, source)| source.helm.as_ref().is_some_and(has_files)) {
+    if app.set.is_some()
+        && !app.spec.active_sources().any(|(_, source)| source.helm.as_ref().is_some_and(has_files))
+    {
         return;
     }
     let record = Record::of(app.metadata).unwrap_or_default();
     for id in hidden.into_iter().filter(|id| !record.applies(id)) {
-        let problem = format!("the chart ({id}) can render differently every time, and its values are not all inline, so nothing was added");
+        let problem = format!(
+            "the chart ({id}) can render differently every time, and its values are not all inline, so nothing was added"
+        );
         let fix = format!(
             "set the annotation `syncguard.dev/patterns: {id}` if the chart generates its own certificates or \
              passwords, or `syncguard.dev/patterns: none` if your values supply them"

@@ -47,7 +47,8 @@ spec:
     checks: &[Check::App(check)],
 };
 
-const FIX: &str = "give the chart the current password, then set the annotation `syncguard.dev/patterns: none`";
+const FIX: &str =
+    "give the chart the current password, then set the annotation `syncguard.dev/patterns: none`";
 
 fn check(app: &App, findings: &mut Findings) {
     let record = Record::of(app.metadata).unwrap_or_default();
@@ -65,7 +66,8 @@ fn check(app: &App, findings: &mut Findings) {
         return;
     }
     let resources = app.status.resource_ids();
-    let coverage = Coverage::of_whole_spec(app.spec, resources.as_deref(), app.context).without(&record.rules);
+    let coverage =
+        Coverage::of_whole_spec(app.spec, resources.as_deref(), app.context).without(&record.rules);
     let targets: Vec<&Target> = record.kept.iter().flat_map(|kept| &kept.targets).collect();
     if let Some(other) = coverage.rule_beyond(&targets) {
         let problem = format!(

@@ -30,8 +30,10 @@ fn check(app: &App, findings: &mut Findings) {
     }
     for id in super::predict(app).unknown {
         let known = app.context.policy.catalogue.iter().map(|pattern| pattern.id.as_str());
-        let fix = closest(&id, known)
-            .map_or_else(|| "use an id from `syncguard explain`".to_owned(), |meant| format!("write `{meant}`"));
+        let fix = closest(&id, known).map_or_else(
+            || "use an id from `syncguard explain`".to_owned(),
+            |meant| format!("write `{meant}`"),
+        );
         let problem = format!("no pattern is called {}, so nothing is added for it", quoted(&id));
         findings.add(app.path("metadata.annotations").key(PATTERNS_ANNOTATION), id, problem, fix);
     }
