@@ -35,8 +35,12 @@ impl Upkeep {
             learn_from_loops(&mut record, stored, &deployed, looping, context);
         }
         let held = Held::find(app, status, &record, context);
-        if let Some(held) = &held {
-            note_issue_date(&mut record, stored, held);
+        match &held {
+            Some(held) => note_issue_date(&mut record, stored, held),
+            None if record.patterns.is_empty() && !status.resources.is_empty() => {
+                (record.issued_at, record.renewal_started_at) = (None, None);
+            }
+            None => {}
         }
         let write =
             Write { object, old: Some(app), record: Some(record.clone()), status: LazyStatus::Read(status) };

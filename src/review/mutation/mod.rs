@@ -138,7 +138,8 @@ impl Attempt<'_> {
         situation.block(&mut outcomes, room, mutation);
 
         let mut after = situation.record_of(&outcomes, room);
-        if !self.evidence.prediction.declined && mutation != Mutation::Off {
+        let chart_is_settled = outcomes.is_empty() && !record.patterns.is_empty();
+        if !chart_is_settled && !self.evidence.prediction.declined && mutation != Mutation::Off {
             (after.issued_at, after.renewal_started_at) = (record.issued_at, record.renewal_started_at);
         }
         let request = new_sync_request(app, write.old)
