@@ -1,6 +1,7 @@
 //! The admission endpoints and the server that carries them.
 
 mod admission;
+mod cursor;
 mod feedback;
 mod request;
 mod response;

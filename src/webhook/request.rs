@@ -5,10 +5,10 @@ use std::cell::OnceCell;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::argo::application::Operation;
+use super::cursor::Cursor;
 use crate::argo::bulk;
 use crate::argo::status::{LazyStatus, Status};
-use crate::argo::{AppSpec, Application, Kind, Metadata, Object};
+use crate::argo::{Application, Kind, Object};
 
 /// The body is no AdmissionReview, so there is nobody to answer.
 #[derive(Debug, thiserror::Error)]
@@ -75,7 +75,7 @@ struct Review<T> {
     request: Wire<T>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Wire<T> {
     uid: String,
@@ -93,36 +93,35 @@ struct Wire<T> {
     old_object: Option<T>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct GroupKind {
     #[serde(default)]
     group: String,
     kind: String,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
+#[derive(Default)]
 struct WireApplication<'a> {
-    metadata: Metadata,
-    spec: AppSpec,
-    operation: Option<Operation>,
-    #[serde(borrow)]
+    app: Box<Application>,
     status: Option<&'a RawValue>,
 }
 
 impl<'a> Request<'a> {
     pub fn decode(body: &'a [u8]) -> Result<Self, BadReview> {
         let text = str::from_utf8(body).map_err(|_| BadReview::Encoding)?;
-        // Nearly every review is of an Application, so one pass on that guess serves.
-        let guess = (!holds_too_bulky(text)).then(|| serde_json::from_str::<Review<WireApplication>>(text));
-        let request = match guess.and_then(Result::ok) {
-            Some(Review { request }) if request.our_kind() == Some(Kind::Application) => {
+        let request = match (!holds_too_bulky(text)).then(|| read_application_review(text)).flatten() {
+            Some(request) => {
                 let (header, new, old) = request.split();
                 let status = old.as_ref().and_then(|old| old.status);
-                let objects = new.map(|new| Ok(Objects { new: new.into(), old: old.map(Into::into) }));
+                let objects = new.map(|new| {
+                    Ok(Objects {
+                        new: Object::Application(new.app),
+                        old: old.map(|old| Object::Application(old.app)),
+                    })
+                });
                 Self { header, objects, status, parsed_status: OnceCell::new() }
             }
-            _ => {
+            None => {
                 let Review::<&RawValue> { request } = serde_json::from_str(text)?;
                 let kind = request.our_kind();
                 let (header, new, old) = request.split();
@@ -161,10 +160,54 @@ impl Header {
     }
 }
 
-impl From<WireApplication<'_>> for Object {
-    fn from(WireApplication { metadata, spec, operation, .. }: WireApplication) -> Self {
-        Self::Application(Box::new(Application { metadata, spec, operation }))
-    }
+/// One pass for nearly every review: a well-formed one of an Application.
+fn read_application_review(text: &str) -> Option<Wire<WireApplication<'_>>> {
+    let mut wire = Wire::<WireApplication>::default();
+    Cursor::document(text, |cursor, key| match key {
+        "request" => cursor.object(|cursor, key| {
+            match key {
+                "uid" => wire.uid = cursor.value()?,
+                "kind" => {
+                    wire.kind =
+                        cursor.value().filter(|kind: &GroupKind| kind.kind == Kind::Application.name())?
+                }
+                "subResource" => wire.sub_resource = cursor.value()?,
+                "namespace" => wire.namespace = cursor.value()?,
+                "name" => wire.name = cursor.value()?,
+                "operation" => wire.operation = cursor.value()?,
+                "userInfo" => wire.user_info = cursor.value()?,
+                "dryRun" => wire.dry_run = cursor.value()?,
+                "object" | "oldObject" if cursor.take_null() => {}
+                "object" => wire.object = Some(read_application(cursor, None)?),
+                "oldObject" => {
+                    let new_status = wire.object.as_ref().and_then(|new| new.status);
+                    wire.old_object = Some(read_application(cursor, new_status)?);
+                }
+                _ => cursor.skip()?,
+            }
+            Some(())
+        }),
+        _ => cursor.skip(),
+    })?;
+    (wire.our_kind().is_some() && !wire.operation.is_empty()).then_some(wire)
+}
+
+fn read_application<'a>(
+    cursor: &mut Cursor<'a>,
+    likely_status: Option<&'a RawValue>,
+) -> Option<WireApplication<'a>> {
+    let mut read = WireApplication::default();
+    cursor.object(|cursor, key| {
+        match key {
+            "metadata" => read.app.metadata = cursor.value()?,
+            "spec" => read.app.spec = cursor.value()?,
+            "operation" => read.app.operation = cursor.value()?,
+            "status" => read.status = Some(cursor.raw(likely_status)?),
+            _ => cursor.skip()?,
+        }
+        Some(())
+    })?;
+    Some(read)
 }
 
 fn holds_too_bulky(review: &str) -> bool {
