@@ -100,7 +100,7 @@ fn verdicts_reach_the_api_servers_own_audit_log() {
 }
 
 fn too_deep(lab: &Lab, name: &str) -> Value {
-    lab.app(name).values((0..124).fold(json!(1), |inner, _| json!({"a": inner}))).0
+    lab.app(name).values((0..130).fold(json!(1), |inner, _| json!({"a": inner}))).0
 }
 
 fn sync_requests_of_patched_apps_reach_only_the_mutator(lab: &Lab) {

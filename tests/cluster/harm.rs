@@ -16,6 +16,7 @@ use syncguard::policy::Policy;
 use syncguard::review::{self, Change, Context, Facts};
 use syncguard::rules::{self, Severity};
 
+use crate::lab::tools::argocd_is_at_least;
 use crate::lab::{ARGOCD, App, ArgoCd, Lab, items, tools, wait_for};
 use server::Server;
 
@@ -162,8 +163,4 @@ fn conditions(object: &Value) -> String {
     let messages =
         items(&object["status"]["conditions"]).iter().filter_map(|condition| condition["message"].as_str());
     messages.collect::<Vec<_>>().join("\n")
-}
-
-fn argocd_is_at_least(version: &str) -> bool {
-    tools::version("ARGOCD_VERSION").parse::<semver::Version>().unwrap() >= version.parse().unwrap()
 }

@@ -1,5 +1,6 @@
 //! Parents and ApplicationSets see no drift.
 
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::charts::{RESPECT, container_args, record, rule_count, vpa_rules_by_hand};
@@ -134,23 +135,7 @@ fn generated_applications_are_fixed_come_to_rest_and_are_repaired() {
     assert_eq!(lab.wait_patched("plain-one")["respect"], "spec");
     lab.sync_well("plain-one");
     lab.assert_stays_synced("plain-one");
-    // Each pass of the set undoes our change and reaches the mutator. Once at rest, no pass stores anything.
-    let version = || lab.get_app("plain-one")["metadata"]["resourceVersion"].take();
-    let (mut passes, mut idle_passes) = (0, 0);
-    while idle_passes < 3 {
-        passes += 1;
-        assert!(passes < 12, "the Application never came to rest");
-        let (before, calls) = (version(), lab.webhook_calls(MUTATOR));
-        let refresh =
-            json!({"metadata": {"annotations": {"argocd.argoproj.io/application-set-refresh": "true"}}});
-        lab.patch("applicationsets", ARGOCD, "plain", &refresh);
-        wait_until("a pass of the set", || {
-            let annotations =
-                lab.get("applicationsets", ARGOCD, "plain")["metadata"]["annotations"].to_string();
-            lab.webhook_calls(MUTATOR) > calls && !annotations.contains("application-set-refresh")
-        });
-        idle_passes = if version() == before { idle_passes + 1 } else { 0 };
-    }
+    passes_of_the_set_change_nothing(&lab);
 
     lab.wait_for_event("rolling-one", "Finding", "RollingSync");
     let untouched = lab.get_app("rolling-one");
@@ -164,4 +149,36 @@ fn generated_applications_are_fixed_come_to_rest_and_are_repaired() {
     syncguard.add_replica();
     lab.wait_patched("plain-one");
     lab.assert_stays_synced("plain-one");
+}
+
+/// Each pass undoes our change and reaches the mutator, which redoes it.
+fn passes_of_the_set_change_nothing(lab: &Lab) {
+    let metadata = |field: &str| lab.get_app("plain-one")["metadata"][field].take();
+    let next_second = || {
+        let now = Timestamp::now().as_second();
+        wait_until("the next second", || Timestamp::now().as_second() > now);
+    };
+    lab.wait_for_app("plain-one", "the certificate's date", |app| record(app)["issuedAt"].is_string());
+    let mut resting_passes = 0;
+    for _ in 0..12 {
+        let (generation, calls) = (metadata("generation"), lab.webhook_calls(MUTATOR));
+        let refresh =
+            json!({"metadata": {"annotations": {"argocd.argoproj.io/application-set-refresh": "true"}}});
+        lab.patch("applicationsets", ARGOCD, "plain", &refresh);
+        wait_until("a pass of the set", || {
+            let annotations =
+                lab.get("applicationsets", ARGOCD, "plain")["metadata"]["annotations"].to_string();
+            lab.webhook_calls(MUTATOR) > calls && !annotations.contains("application-set-refresh")
+        });
+        // The API server may note the time of a pass, in whole seconds, but no pass may lead to another.
+        next_second();
+        let version = metadata("resourceVersion");
+        next_second();
+        let rests = (metadata("generation"), metadata("resourceVersion")) == (generation, version);
+        resting_passes = if rests { resting_passes + 1 } else { 0 };
+        if resting_passes == 3 {
+            return;
+        }
+    }
+    panic!("the Application never came to rest");
 }

@@ -7,6 +7,7 @@ use rcgen::{CertificateParams, KeyPair};
 use serde_json::{Value, json};
 
 use crate::charts::{LINKERD, RECORD, RESPECT, container_args, vpa_rules_by_hand};
+use crate::lab::tools::argocd_is_at_least;
 use crate::lab::{ARGOCD, Lab, Syncguard, fixture_chart, items, wait_until};
 
 const HOOK: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: hook\n  annotations: {argocd.argoproj.io/hook: PreSync}\n";
@@ -68,10 +69,13 @@ fn a_certificate_is_renewed_once_and_nothing_else_is_deployed() {
     lab.patch("appprojects", ARGOCD, "lab", &json!({"spec": {"syncWindows": null}}));
     lab.refresh("linkerd");
     let values = std::fs::read_to_string(fixture_chart(LINKERD).join("values.yaml")).unwrap();
-    lab.commit(&[(
-        "linkerd/values.yaml",
-        &values.replace("controllerLogLevel: info", "controllerLogLevel: pending"),
-    )]);
+    // Before 3.4, Argo CD looks for new commits after any sync, and its own automated sync deploys them.
+    if argocd_is_at_least("3.4.0") {
+        lab.commit(&[(
+            "linkerd/values.yaml",
+            &values.replace("controllerLogLevel: info", "controllerLogLevel: pending"),
+        )]);
+    }
     let deployment = || lab.get("deployments", "linkerd", "linkerd-proxy-injector");
     let checksum = || deployment()["spec"]["template"]["metadata"]["annotations"]["checksum/config"].take();
     let old_checksum = checksum();

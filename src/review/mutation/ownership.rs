@@ -125,7 +125,7 @@ impl Room {
     pub fn of(declared: &Declared, record: &Record, context: Context) -> Self {
         let (metadata, facts, argocd) = (declared.metadata, context.facts, &context.policy.argocd);
         if let Some(set) = tracking::generating_set(metadata) {
-            // Any other set undoes our change on each pass, we redo it, and nothing is stored.
+            // Any other set undoes our change on each pass, we redo it, and the spec never changes.
             let closed = match facts.set_rolls_out_in_steps(&metadata.namespace, set) {
                 Some(true) => Some(Blocked::RollingSync),
                 None if record.patterns.is_empty() => Some(Blocked::UnknownSet),

@@ -64,6 +64,9 @@ pub fn next_step(
     let ours = status.operation_state.as_ref().filter(|state| is_marked(&state.operation));
     let within =
         |time: Option<Timestamp>, span| time.is_some_and(|time| context.now.duration_since(time) < span);
+    // Another sync may already have overwritten the state of ours.
+    let recorded = Record::of(&app.metadata).unwrap_or_default().renewal_started_at;
+    let started = recorded.max(ours.and_then(|state| state.started_at));
     let pause = (lead / 10).min(LONGEST_PAUSE);
 
     if app.operation.is_some() {
@@ -79,13 +82,9 @@ pub fn next_step(
     }
     let split = ours.is_none() && held.split_by_last_sync(status);
     if context.now < due && !split && ours.is_none_or(|state| state.succeeded()) {
-        return Step::Rest {
-            until: due,
-            renewed: within(ours.and_then(|state| state.started_at), SignedDuration::from_hours(1)),
-        };
+        return Step::Rest { until: due, renewed: within(started, SignedDuration::from_hours(1)) };
     }
-    let started = Record::of(&app.metadata).unwrap_or_default().renewal_started_at;
-    if !split && within(started.max(ours.and_then(|state| state.started_at)), pause) {
+    if !split && within(started, pause) {
         return Step::Failed(
             "Argo CD applied the same certificates again, from its render cache or from your values. If \
              you supply them, remove their ignore rules",

@@ -48,3 +48,7 @@ pub fn syncguard() -> PathBuf {
     assert!(path.is_file(), "{} is missing; `cargo build` makes it", path.display());
     path
 }
+
+pub fn argocd_is_at_least(wanted: &str) -> bool {
+    version("ARGOCD_VERSION").parse::<semver::Version>().unwrap() >= wanted.parse().unwrap()
+}
