@@ -7,10 +7,9 @@ mod rows;
 use std::{env, fs};
 
 use serde_json::{Value, json};
-use syncguard::argo::sync_options::{COMPARE_OPTIONS_ANNOTATION, RESPECT, SERVER_SIDE_APPLY};
+use syncguard::argo::sync_options::{RESPECT, SERVER_SIDE_APPLY};
 
 use crate::lab::http::Response;
-use crate::lab::tools::argocd_is_at_least;
 use crate::lab::{ARGOCD, App, ArgoCd, Lab, items, project_path, wait_for, wait_until};
 use rows::{Expect, ROWS, Row};
 
@@ -99,8 +98,6 @@ fn app(lab: &Lab, name: &str, options: &[&str], rules: impl IntoIterator<Item = 
 
 /// One Application for each mode holds every row, each with a rule for its own resource.
 fn argo_cd_loses_changes_to_lists_without_a_merge_key(lab: &Lab) {
-    // Before 3.0, server-side diff fails on one of these rows, but the status says what is missing.
-    let is_recent = argocd_is_at_least("3.0.0");
     for changed in [false, true] {
         std::thread::scope(|scope| {
             for (mode, options) in MODES {
@@ -111,18 +108,16 @@ fn argo_cd_loses_changes_to_lists_without_a_merge_key(lab: &Lab) {
                     &format!("---\n{}\n", documents.join("\n---\n")),
                 )]);
                 let rules = resources(mode, changed).filter_map(|(row, object)| row.rule(&object));
-                // Defaults would keep the app OutOfSync under server-side apply, and we wait for Synced below.
-                let diff = format!("ServerSideDiff={}", !changed && mode == "respect-ssa" && is_recent);
-                lab.put(&app(lab, mode, options, rules).annotation(COMPARE_OPTIONS_ANNOTATION, &diff));
+                // With server-side apply in the spec, defaults would keep it OutOfSync, and we wait for Synced.
+                lab.put(&app(lab, mode, if changed { options } else { &[] }, rules));
                 scope.spawn(move || {
                     lab.refresh(mode);
-                    sync(lab, mode);
+                    let state = lab.sync_with(mode, json!({"syncOptions": options}));
+                    assert_eq!(state["phase"], "Succeeded", "{mode}: {}", state["message"]);
                     if !changed {
                         // A resource that Argo CD's cache does not hold yet would be applied as new.
                         wait_until("the first sync to show", || {
-                            let status = lab.refresh(mode);
-                            status["sync"]["status"] == "Synced"
-                                || (!is_recent && !status["resources"].to_string().contains("Missing"))
+                            lab.refresh(mode)["sync"]["status"] == "Synced"
                         });
                     }
                 });
