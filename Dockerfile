@@ -1,9 +1,10 @@
-# Alpine's Rust targets musl, so the binary is static.
-FROM rust:1.95-alpine AS build
-RUN apk add --no-cache musl-dev
+FROM rust:1.95-slim-bookworm AS build
 WORKDIR /src
 COPY . .
-RUN cargo install --locked --path . --root /out
+# Static against glibc, not musl, so that the image has the allocator that docs/performance.md measures.
+# Naming the target keeps the flag away from procedural macros, which cannot be static.
+RUN RUSTFLAGS='-C target-feature=+crt-static' \
+    cargo install --locked --path . --root /out --target "$(rustc --print host-tuple)"
 
 FROM scratch
 LABEL org.opencontainers.image.title="syncguard" \

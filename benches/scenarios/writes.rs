@@ -5,7 +5,7 @@ use std::time::Instant;
 use serde_json::{Value, json};
 
 use crate::lab::http::Endpoint;
-use crate::lab::{ARGOCD, App, Lab, MUTATOR, Metrics, SYNCGUARD, VALIDATOR, wait_until};
+use crate::lab::{ARGOCD, App, Lab, MUTATOR, Metrics, SYNCGUARD, Storage, VALIDATOR, wait_until};
 use crate::load::percentile_ms;
 use crate::{Options, samples};
 
@@ -13,7 +13,14 @@ const WARM_UP: u32 = 20;
 const UNGUARDED: &str = "unguarded";
 
 pub fn run(options: &Options) {
-    let lab = Lab::start();
+    run_on(Storage::Durable, "with fsync", options);
+    println!();
+    run_on(Storage::Buffered, "without fsync", options);
+}
+
+fn run_on(storage: Storage, label: &str, options: &Options) {
+    let lab = Lab::bare_on(storage, &[]);
+    lab.install_crds();
     lab.create_project();
     let syncguard = lab.install(json!({"failurePolicy": "Fail"}));
     // Writes with and without syncguard take turns on one API server; a label keeps the latter from the webhooks.
@@ -36,7 +43,7 @@ pub fn run(options: &Options) {
     });
     syncguard.wait_in_force();
 
-    println!("The median of {} writes through the API server, in milliseconds.", options.writes);
+    println!("The median of {} writes through the API server, in milliseconds; etcd {label}.", options.writes);
     println!("{:<28} {:>8} {:>8} {:>8} {:>14}", "", "without", "with", "added", "calls a write");
     let synced = |index| samples::synced(samples::manifest(index));
     compare(&lab, options, "spec, new Application", [0, 1].map(samples::manifest), samples::spec_write);

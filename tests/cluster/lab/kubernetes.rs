@@ -15,16 +15,29 @@ const ETCD_PORT: u16 = 17379;
 const ETCD_PEER_PORT: u16 = 17380;
 const API_PORT: u16 = 17443;
 
+/// When etcd answers a write.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Storage {
+    /// At once, which keeps tests quick.
+    Buffered,
+    /// After fsync, as in a real cluster.
+    Durable,
+}
+
 impl Lab {
     /// An API server with these extra flags and Argo CD's namespace, but not its CRDs.
     pub fn bare(api_server_flags: &[&str]) -> Self {
+        Self::bare_on(Storage::Buffered, api_server_flags)
+    }
+
+    pub fn bare_on(storage: Storage, api_server_flags: &[&str]) -> Self {
         let sandbox = Sandbox::new();
         let clients = format!("http://{}", sandbox.address(ETCD_PORT));
         let etcd = sandbox.spawn(
             "etcd",
             sandbox.command("etcd").args([
                 "--data-dir=etcd",
-                "--unsafe-no-fsync",
+                &format!("--unsafe-no-fsync={}", storage == Storage::Buffered),
                 &format!("--listen-client-urls={clients}"),
                 &format!("--advertise-client-urls={clients}"),
                 &format!("--listen-peer-urls=http://{}", sandbox.address(ETCD_PEER_PORT)),

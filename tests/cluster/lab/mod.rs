@@ -39,6 +39,7 @@ pub use app::App;
 pub use argocd::{APPSET_CONTROLLER, ARGOCD_SERVER, ArgoCd, CONTROLLER};
 pub use installation::{SYNCGUARD, Syncguard};
 pub use kubectl::Kubectl;
+pub use kubernetes::Storage;
 pub use metrics::Metrics;
 pub use replica::Replica;
 pub use sandbox::{Outcome, Process, Sandbox, run};
