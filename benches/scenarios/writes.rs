@@ -43,7 +43,10 @@ fn run_on(storage: Storage, label: &str, options: &Options) {
     });
     syncguard.wait_in_force();
 
-    println!("The median of {} writes through the API server, in milliseconds; etcd {label}.", options.writes);
+    println!(
+        "The median of {} writes through the API server, in milliseconds; etcd {label}.",
+        options.writes
+    );
     println!("{:<28} {:>8} {:>8} {:>8} {:>14}", "", "without", "with", "added", "calls a write");
     let synced = |index| samples::synced(samples::manifest(index));
     compare(&lab, options, "spec, new Application", [0, 1].map(samples::manifest), samples::spec_write);

@@ -5,6 +5,8 @@ use serde_json::Value;
 
 use super::{IgnoreRule, Metadata, ResourceId};
 
+pub const REFRESH_ANNOTATION: &str = "argocd.argoproj.io/refresh";
+
 #[derive(Clone, Debug, Default, Deserialize, PartialEq)]
 #[serde(default)]
 pub struct Application {

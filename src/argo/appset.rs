@@ -3,7 +3,12 @@
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::application::REFRESH_ANNOTATION;
 use super::{AppSpec, Metadata};
+
+/// Every set leaves these on the Applications that it generates.
+const ALWAYS_PRESERVED: [&str; 3] =
+    [REFRESH_ANNOTATION, "argocd.argoproj.io/hydrate", "notified.notifications.argoproj.io"];
 
 #[derive(Clone, Debug, Default, Deserialize, PartialEq)]
 #[serde(default)]
@@ -22,11 +27,33 @@ pub struct SetSpec {
     pub sync_policy: SetSyncPolicy,
     pub strategy: Strategy,
     pub ignore_application_differences: Vec<IgnoredApplicationFields>,
+    pub preserved_fields: PreservedFields,
+}
+
+/// How a set treats the Applications that it generates.
+#[derive(Clone, Debug)]
+pub struct SetSummary {
+    pub rolls_out_in_steps: bool,
+    preserved_annotations: Vec<String>,
+}
+
+impl SetSummary {
+    pub fn preserves(&self, annotation: &str) -> bool {
+        ALWAYS_PRESERVED.contains(&annotation)
+            || self.preserved_annotations.iter().any(|key| key == annotation)
+    }
 }
 
 impl SetSpec {
     pub fn rolls_out_in_steps(&self) -> bool {
         self.strategy.kind == "RollingSync"
+    }
+
+    pub fn summary(&self) -> SetSummary {
+        SetSummary {
+            rolls_out_in_steps: self.rolls_out_in_steps(),
+            preserved_annotations: self.preserved_fields.annotations.clone(),
+        }
     }
 
     /// Whether a patch or a generator's own template may supply or replace fields of the template.
@@ -67,6 +94,12 @@ pub struct Template {
 #[serde(default, rename_all = "camelCase")]
 pub struct SetSyncPolicy {
     pub preserve_resources_on_deletion: bool,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[serde(default)]
+pub struct PreservedFields {
+    pub annotations: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, PartialEq)]

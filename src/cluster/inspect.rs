@@ -5,6 +5,7 @@ use jiff::Timestamp;
 use super::events::fingerprint;
 use super::fleet::{Charted, Name};
 use super::{Notice, Shared};
+use crate::argo::application::REFRESH_ANNOTATION;
 use crate::argo::stored::{Stored, StoredApp};
 use crate::argo::sync_options::RESPECT;
 use crate::argo::{Kind, Metadata, Object, ResourceId, tracking};
@@ -17,7 +18,6 @@ use crate::text::quoted;
 
 /// One generated manifest must not crowd out everyone else's Events.
 const MOST_NOTICES: usize = 10;
-const REFRESH_ANNOTATION: &str = "argocd.argoproj.io/refresh";
 
 impl Shared {
     pub(super) fn inspect(&self, stored: &Stored, listing: u32) {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::argo::appset::SetSummary;
 use crate::argo::stored::Stored;
 use crate::argo::{AppProject, AppSummary, Kind, Object, Settings};
 
@@ -14,7 +15,7 @@ pub struct Facts {
     pub projects: BTreeMap<String, AppProject>,
     /// By namespace and name.
     pub applications: BTreeMap<(String, String), AppSummary>,
-    pub rolling_sets: BTreeMap<(String, String), bool>,
+    pub sets: BTreeMap<(String, String), SetSummary>,
 }
 
 impl Facts {
@@ -27,7 +28,7 @@ impl Facts {
                 self.applications.insert(key, AppSummary::from(&**app));
             }
             Object::ApplicationSet(set) => {
-                self.rolling_sets.insert(key, set.spec.rolls_out_in_steps());
+                self.sets.insert(key, set.spec.summary());
             }
             Object::AppProject(project) => {
                 let mut kept = AppProject { spec: project.spec.clone(), ..AppProject::default() };
@@ -55,7 +56,7 @@ impl Facts {
     pub fn remove(&mut self, kind: Kind, key @ (namespace, name): &(String, String)) {
         match kind {
             Kind::Application => _ = self.applications.remove(key),
-            Kind::ApplicationSet => _ = self.rolling_sets.remove(key),
+            Kind::ApplicationSet => _ = self.sets.remove(key),
             Kind::AppProject
                 if self.project(name).is_some_and(|kept| kept.metadata.namespace == *namespace) =>
             {
@@ -77,8 +78,12 @@ impl Facts {
         self.applications.values().filter(move |app| app.project == project)
     }
 
+    pub fn set(&self, namespace: &str, name: &str) -> Option<&SetSummary> {
+        self.sets.get(&(namespace.to_owned(), name.to_owned()))
+    }
+
     /// Whether an ApplicationSet uses RollingSync; `None` if the set is unknown.
     pub fn set_rolls_out_in_steps(&self, namespace: &str, name: &str) -> Option<bool> {
-        self.rolling_sets.get(&(namespace.to_owned(), name.to_owned())).copied()
+        self.set(namespace, name).map(|set| set.rolls_out_in_steps)
     }
 }

@@ -3,8 +3,8 @@
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::charts::{RESPECT, container_args, record, rule_count, vpa_rules_by_hand};
-use crate::lab::{ARGOCD, App, ArgoCd, Lab, MUTATOR, items, wait_until};
+use crate::charts::{RECORD, RESPECT, container_args, record, rule_count, vpa_rules_by_hand};
+use crate::lab::{APPSET_CONTROLLER, ARGOCD, App, ArgoCd, Lab, MUTATOR, items, wait_until};
 
 fn level(app: App, level: &str) -> App {
     app.values(json!({"admissionController": {"extraArgs": {"v": level}}}))
@@ -109,9 +109,12 @@ fn a_parent_with_server_side_diff_lets_us_append(lab: &Lab) {
     lab.wait_for_event("diffed-child", "Denied", "respect-freezes-list");
 }
 
+const PRESERVED: &str = "example.com/preserved";
+
 fn set(lab: &Lab, name: &str, generation: &str, more: Value) -> Value {
     let mut spec = json!({
         "generators": [{"list": {"elements": [{"stage": "one"}]}}],
+        "preservedFields": {"annotations": [PRESERVED]},
         "template": {
             "metadata": {"name": format!("{name}-{{{{stage}}}}"), "labels": {"stage": "{{stage}}", "generation": generation}},
             "spec": lab.vpa(name).sync_options(&["PruneLast=true"])["spec"],
@@ -136,6 +139,7 @@ fn generated_applications_are_fixed_come_to_rest_and_are_repaired() {
     lab.sync_well("plain-one");
     lab.assert_stays_synced("plain-one");
     passes_of_the_set_change_nothing(&lab);
+    a_pass_of_the_set_keeps_what_it_preserves(&lab);
 
     lab.wait_for_event("rolling-one", "Finding", "RollingSync");
     let untouched = lab.get_app("rolling-one");
@@ -149,6 +153,19 @@ fn generated_applications_are_fixed_come_to_rest_and_are_repaired() {
     syncguard.add_replica();
     lab.wait_patched("plain-one");
     lab.assert_stays_synced("plain-one");
+}
+
+/// A pass that has seen no annotation but the record sends `annotations: null`, whatever was written meanwhile.
+fn a_pass_of_the_set_keeps_what_it_preserves(lab: &Lab) {
+    let annotate = |annotations: Value| json!({"metadata": {"annotations": annotations}});
+    let notified = "notified.notifications.argoproj.io";
+    let written = json!({notified: "{}", PRESERVED: "yes", "example.com/other": "no"});
+    lab.patch("applications", ARGOCD, "plain-one", &annotate(written));
+    let set = lab.api().as_user(APPSET_CONTROLLER);
+    let stored = set.patch("applications", ARGOCD, "plain-one", &annotate(Value::Null)).checked();
+    let keys: Vec<_> = stored["metadata"]["annotations"].as_object().unwrap().keys().collect();
+    assert_eq!(keys, [PRESERVED, notified, RECORD]);
+    lab.patch("applications", ARGOCD, "plain-one", &annotate(json!({notified: null, PRESERVED: null})));
 }
 
 /// Each pass undoes our change and reaches the mutator, which redoes it.

@@ -242,3 +242,19 @@ fn the_users_word_on_respect_stands() {
         (&json!([RESPECT]), &Value::Null)
     );
 }
+
+#[test]
+fn a_set_that_removes_the_record_loses_no_annotation_that_it_preserves() {
+    let world = World::default().with_set(json!({"preservedFields": {"annotations": ["example.com/kept"]}}));
+    let annotated = |app: &Value, annotations| with(app, json!({"metadata": {"annotations": annotations}}));
+    let template = generated(&app(VPA, json!({})));
+    let stored = world.mutate(&template, None);
+    let kept = annotated(&stored, json!({"argocd.argoproj.io/refresh": "hard", "example.com/kept": "yes"}));
+    let old = annotated(&kept, json!({"example.com/other": "no"}));
+    assert_eq!(world.mutate(&template, Some(&old)), kept);
+    assert_eq!(
+        world.mutate(&stored, Some(&kept)),
+        stored,
+        "Argo CD ends a refresh by removing its annotation"
+    );
+}

@@ -69,10 +69,7 @@ fn application() -> impl Strategy<Value = Value> {
             );
             match owner {
                 0 => from_git(&app),
-                1 => with(
-                    &app,
-                    json!({"metadata": {"ownerReferences": [{"kind": "ApplicationSet", "name": "set"}]}}),
-                ),
+                1 => generated(&app),
                 _ => app,
             }
         },
@@ -80,13 +77,13 @@ fn application() -> impl Strategy<Value = Value> {
 }
 
 fn world(variant: u8) -> World {
-    let mut world = match variant % 4 {
+    let world = match variant % 4 {
         0 => World::default().ignoring_globally("apps_Deployment", "jsonPointers: [/spec/replicas]"),
         1 => World::default().ignoring_globally("example.com_Widget", "jsonPointers: [/spec/parts/0/size]"),
         _ => World::default(),
     };
-    world.facts.rolling_sets.insert(("argocd".to_owned(), "set".to_owned()), variant >= 8);
-    world
+    let strategy = if variant >= 8 { "RollingSync" } else { "AllAtOnce" };
+    world.with_set(json!({"strategy": {"type": strategy}}))
 }
 
 fn lists(app: &Value) -> [&[Value]; 2] {

@@ -43,6 +43,10 @@ pub fn from_git(app: &Value) -> Value {
     with(app, json!({"metadata": {"annotations": annotations}}))
 }
 
+pub fn generated(app: &Value) -> Value {
+    with(app, json!({"metadata": {"ownerReferences": [{"kind": "ApplicationSet", "name": "set"}]}}))
+}
+
 pub fn record(app: &Value) -> Value {
     app["metadata"]["annotations"][RECORD]
         .as_str()
@@ -67,6 +71,13 @@ impl World {
     pub fn ignoring_globally(mut self, selector: &str, paths: &str) -> Self {
         let key = format!("resource.customizations.ignoreDifferences.{selector}");
         self.facts.settings = Settings::from_config_map(&[(key, paths.to_owned())].into());
+        self
+    }
+
+    /// Adds the ApplicationSet that [`generated`] names.
+    pub fn with_set(mut self, spec: Value) -> Self {
+        let set = json!({"metadata": {"name": "set", "namespace": "argocd"}, "spec": spec});
+        self.facts.insert(&Object::from_manifest(Kind::ApplicationSet, set).unwrap());
         self
     }
 

@@ -16,7 +16,7 @@ pub use assess::Outcome;
 use assess::Situation;
 pub use coverage::Coverage;
 use evidence::Evidence;
-use ownership::{Declared, Room};
+use ownership::{Declared, Room, swept_away_with_record};
 use patch::Patch;
 pub use record::{Record, Respect};
 
@@ -125,7 +125,13 @@ impl Attempt<'_> {
     fn recorded(&self, record: &Record) -> Mutated {
         let (mut mutated, mut patch) =
             self.starting_from(record, Room::of(&self.declared, record, self.context));
-        patch.record(self.app, mutated.after.to_annotation().as_deref());
+        let text = mutated.after.to_annotation();
+        patch.record(self.app, text.as_deref());
+        if let (Some(_), Some(old)) = (text, self.write.old) {
+            for (key, value) in swept_away_with_record(&self.app.metadata, &old.metadata, self.context) {
+                patch.beside_record(key, value);
+            }
+        }
         mutated.patch = patch.0;
         mutated
     }

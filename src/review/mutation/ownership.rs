@@ -112,6 +112,23 @@ fn applied_by_server(metadata: &Metadata, owns: fn(&ManagedFields) -> bool) -> b
     metadata.managed_fields.iter().any(|entry| entry.is_apply() && owns(entry))
 }
 
+/// Where our record is the only annotation that a set knows of, its pass removes the whole map, unconditionally.
+/// These were written since it looked, and it would have left them had there been no record to remove.
+pub fn swept_away_with_record<'a>(
+    new: &Metadata,
+    old: &'a Metadata,
+    context: Context,
+) -> Vec<(&'a String, &'a String)> {
+    let swept = new.annotations.is_none() && old.annotation(record::ANNOTATION).is_some();
+    let set = tracking::generating_set(new).filter(|_| swept);
+    let Some(set) = set.and_then(|set| context.facts.set(&new.namespace, set)) else { return Vec::new() };
+    old.annotations
+        .iter()
+        .flatten()
+        .filter(|(key, _)| *key != record::ANNOTATION && set.preserves(key))
+        .collect()
+}
+
 /// What may be added to one Application.
 #[derive(Clone, Copy, Default)]
 pub struct Room {

@@ -56,6 +56,11 @@ impl Patch {
         }
     }
 
+    /// Adds an annotation to the map that holds the record.
+    pub fn beside_record(&mut self, key: &str, value: &str) {
+        self.add(&["metadata", "annotations", key], json!(value));
+    }
+
     fn list<T: PartialEq + Serialize>(
         &mut self,
         path: &[&str],
