@@ -141,6 +141,9 @@ fn generated_applications_are_fixed_come_to_rest_and_are_repaired() {
     passes_of_the_set_change_nothing(&lab);
     a_pass_of_the_set_keeps_what_it_preserves(&lab);
 
+    a_list_that_the_set_ignores_stays_ours(&lab, "options", "/spec/syncPolicy");
+    a_list_that_the_set_ignores_stays_ours(&lab, "rules", "/spec/ignoreDifferences");
+
     lab.wait_for_event("rolling-one", "Finding", "RollingSync");
     let untouched = lab.get_app("rolling-one");
     assert_eq!((record(&untouched), rule_count(&untouched)), (Value::Null, 0));
@@ -153,6 +156,25 @@ fn generated_applications_are_fixed_come_to_rest_and_are_repaired() {
     syncguard.add_replica();
     lab.wait_patched("plain-one");
     lab.assert_stays_synced("plain-one");
+}
+
+/// Such a set removes the record and one list's additions, and leaves the other's.
+fn a_list_that_the_set_ignores_stays_ours(lab: &Lab, name: &str, pointer: &str) {
+    let ignoring = json!({"ignoreApplicationDifferences": [{"jsonPointers": [pointer]}]});
+    let app = format!("{name}-one");
+    lab.put(&set(lab, name, "1", ignoring.clone()));
+    lab.wait_patched(&app);
+    lab.put(&set(lab, name, "2", ignoring.clone()));
+    let passed = lab.wait_for_app(&app, "a pass", |app| app["metadata"]["labels"]["generation"] == "2");
+    let added = record(&passed);
+    assert_eq!((added["respect"].as_str(), items(&added["rules"]).len()), (Some("spec"), 2), "{pointer}");
+
+    let mut declining = set(lab, name, "3", ignoring);
+    declining["spec"]["template"]["metadata"]["annotations"] = json!({"syncguard.dev/patterns": "none"});
+    lab.put(&declining);
+    let after = lab.wait_for_app(&app, "a pass", |app| app["metadata"]["labels"]["generation"] == "3");
+    assert_eq!(rule_count(&after), 0, "{pointer}");
+    assert_eq!(after["spec"]["syncPolicy"]["syncOptions"], json!(["PruneLast=true"]), "{pointer}");
 }
 
 /// A pass that has seen no annotation but the record sends `annotations: null`, whatever was written meanwhile.
