@@ -93,8 +93,10 @@ impl Lab {
         self.refresh(name)["sync"]["status"].as_str().unwrap().to_owned()
     }
 
+    /// Argo CD compares with its cache of the cluster, which may not hold the last sync yet.
     #[track_caller]
     pub fn assert_stays_synced(&self, name: &str) {
+        self.wait_synced(name);
         for _ in 0..3 {
             assert_eq!(
                 self.rendered_again(name),

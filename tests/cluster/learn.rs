@@ -41,9 +41,7 @@ fn a_learnt_pattern_ends_the_loop_of_an_unknown_chart() {
     assert!(!pattern.contains("pw-"), "{pattern}");
     let _syncguard = lab.install(json!({"replicas": 1, "config": parse_yaml(&pattern)[0]}));
     lab.apply(&app.clone().values(json!({"colour": "blue"})));
-    for _ in 0..3 {
-        assert_eq!(lab.refresh("prod")["sync"]["status"], "Synced");
-    }
+    lab.assert_stays_synced("prod");
 
     lab.apply(&app.values(json!({"colour": "red"})));
     assert_eq!(lab.refresh("prod")["sync"]["status"], "OutOfSync");
@@ -51,7 +49,7 @@ fn a_learnt_pattern_ends_the_loop_of_an_unknown_chart() {
     let pod = &lab.get("deployment", "default", "prod-shop")["spec"]["template"]["spec"];
     assert_eq!(pod["containers"][0]["env"][0]["value"], "red");
     assert!(generated(&lab) == before, "the sync replaced something that was generated");
-    assert_eq!(lab.refresh("prod")["sync"]["status"], "Synced");
+    lab.assert_stays_synced("prod");
 }
 
 #[test]

@@ -43,7 +43,7 @@ fn certificate_charts_loop_alone_and_rest_with_syncguard() {
     for name in ["linkerd", "vpa"] {
         assert_eq!(lab.rendered_again(name), "OutOfSync");
         lab.sync_well(name);
-        assert_eq!(lab.rendered_again(name), "Synced");
+        lab.assert_stays_synced(name);
     }
     assert!(template()["spec"].to_string().contains("-log-level=debug"));
     assert!(container_args(&lab.vpa_deployment("vpa")).contains("v=4"));

@@ -34,7 +34,9 @@ fn children_are_fixed_or_advised_and_their_parents_stay_synced() {
     deploy(&lab, "naive");
     let append = json!([{"op": "add", "path": "/spec/syncPolicy/syncOptions/-", "value": RESPECT}]);
     lab.patch("applications", ARGOCD, "appended", &append);
-    assert_eq!(lab.rendered_again("naive"), "OutOfSync", "appending to a list from Git is drift");
+    wait_until("an entry appended to a list from Git to be drift", || {
+        lab.rendered_again("naive") == "OutOfSync"
+    });
     lab.delete("applications", ARGOCD, "naive");
     lab.delete("applications", ARGOCD, "appended");
 
@@ -64,7 +66,7 @@ fn children_of(lab: &Lab, name: &str, options: &[&str]) {
     assert_eq!(fixed["spec"]["syncPolicy"]["syncOptions"], json!(["PruneLast=true"]));
     lab.sync_well(&with_options);
     let secret = lab.vpa_secret(&with_options);
-    assert_eq!(lab.rendered_again(&with_options), "Synced");
+    lab.assert_stays_synced(&with_options);
 
     assert_eq!(lab.get_app(&with_rules)["spec"]["ignoreDifferences"], own_rule);
     let advice = lab.wait_for_event(&with_rules, "Finding", "parent OutOfSync");
@@ -81,7 +83,7 @@ fn children_of(lab: &Lab, name: &str, options: &[&str]) {
     assert_eq!(lab.vpa_secret(&with_options), secret, "{name}");
     assert_eq!(lab.get_app(&with_rules)["spec"]["ignoreDifferences"], pasted);
     lab.sync_well(&with_rules);
-    assert_eq!(lab.rendered_again(&with_rules), "Synced");
+    lab.assert_stays_synced(&with_rules);
 }
 
 fn a_parent_with_server_side_diff_lets_us_append(lab: &Lab) {

@@ -85,6 +85,8 @@ impl Lab {
         command.env("KUBECONFIG", self.dir().join(format!("argocd-{name}.kubeconfig")));
         command.env("ARGOCD_FAKE_IN_CLUSTER", "true").env("ARGOCD_GPG_ENABLED", "false");
         command.env("ARGOCD_SYNC_WAVE_DELAY", "0");
+        // By default its cache of the cluster lags by up to a tenth of a second.
+        command.env("ARGOCD_CLUSTER_CACHE_BATCH_EVENTS_PROCESSING", "false");
         // As a variable, because the flag is newer than 2.12.
         command.env("ARGOCD_APPLICATION_CONTROLLER_SELF_HEAL_BACKOFF_CAP_SECONDS", "1");
         // By default every repo server on the machine would use the same socket.
