@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use serde_json::json;
+use syncguard::cluster::api::PAGE_SIZE;
 
 use crate::lab::{ARGOCD, CONTROLLER, Lab};
 use crate::{Options, samples, system};
@@ -21,13 +22,14 @@ pub fn run(options: &Options) {
         options.churn_seconds
     );
     println!(
-        "{:>12} {:>8} {:>8} {:>9} {:>9} {:>8} {:>8} {:>8}",
-        "Applications", "ready s", "CPU s", "at ready", "writes/s", "CPU %", "after", "peak"
+        "{:>12} {:>8} {:>8} {:>8} {:>9} {:>9} {:>8} {:>8} {:>8}",
+        "Applications", "list s", "ready s", "CPU s", "at ready", "writes/s", "CPU %", "after", "peak"
     );
     let mut present = 0;
     for size in [0, options.size / 10, options.size] {
         create(&lab, present..size);
         present = size;
+        let listed = bare_list(&lab).as_secs_f64();
 
         let start = Instant::now();
         let replica = syncguard.add_replica();
@@ -39,7 +41,7 @@ pub fn run(options: &Options) {
         let (after, peak) = (system::resident_mib(replica.id()), system::peak_mib(replica.id()));
         let cpu = start_cpu.as_secs_f64();
         println!(
-            "{size:>12} {ready:>8.2} {cpu:>8.2} {at_ready:>9.1} {rate:>9.0} {busy:>8.1} {after:>8.1} {peak:>8.1}"
+            "{size:>12} {listed:>8.2} {ready:>8.2} {cpu:>8.2} {at_ready:>9.1} {rate:>9.0} {busy:>8.1} {after:>8.1} {peak:>8.1}"
         );
         replica.kill();
     }
@@ -57,6 +59,22 @@ fn create(lab: &Lab, indices: Range<u32>) {
             });
         }
     });
+}
+
+/// How long the API server takes to hand the same pages to a client that does not read them.
+fn bare_list(lab: &Lab) -> Duration {
+    let pages = format!("{}?limit={PAGE_SIZE}", lab.api().path("applications", ARGOCD, ""));
+    let (start, mut token) = (Instant::now(), String::new());
+    loop {
+        let page = lab.api().get_path(&format!("{pages}&continue={token}"));
+        assert!(page.is_success(), "{}", page.text());
+        // The list's own metadata comes after its items.
+        let tail = String::from_utf8_lossy(&page.body[page.body.len().saturating_sub(1024)..]);
+        token = tail.split(r#""continue":""#).nth(1).unwrap().split('"').next().unwrap().to_owned();
+        if token.is_empty() {
+            return start.elapsed();
+        }
+    }
 }
 
 /// Writes one status after another, and returns how many a second.
