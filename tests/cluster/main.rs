@@ -16,3 +16,4 @@ mod policy;
 mod renewal;
 mod respect;
 mod rotation;
+mod sets;

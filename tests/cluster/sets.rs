@@ -1,0 +1,120 @@
+//! ApplicationSets see no drift, and lose nothing to what we add.
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use crate::charts::{RECORD, record, rule_count};
+use crate::lab::{APPSET_CONTROLLER, ARGOCD, ArgoCd, Lab, MUTATOR, items, wait_until};
+
+const PRESERVED: &str = "example.com/preserved";
+
+fn set(lab: &Lab, name: &str, generation: &str, more: Value) -> Value {
+    let mut spec = json!({
+        "generators": [{"list": {"elements": [{"stage": "one"}]}}],
+        "preservedFields": {"annotations": [PRESERVED]},
+        "template": {
+            "metadata": {"name": format!("{name}-{{{{stage}}}}"), "labels": {"stage": "{{stage}}", "generation": generation}},
+            "spec": lab.vpa(name).sync_options(&["PruneLast=true"])["spec"],
+        },
+    });
+    json_patch::merge(&mut spec, &more);
+    json!({"apiVersion": "argoproj.io/v1alpha1", "kind": "ApplicationSet", "metadata": {"name": name, "namespace": ARGOCD}, "spec": spec})
+}
+
+#[test]
+fn generated_applications_are_fixed_come_to_rest_and_are_repaired() {
+    let lab = Lab::start();
+    lab.start_argocd(ArgoCd { appsets: true, ..ArgoCd::default() });
+    lab.publish_looping_charts();
+    let syncguard = lab.install(lab.knowing_mirrors());
+    let step = json!({"matchExpressions": [{"key": "stage", "operator": "In", "values": ["one"]}]});
+    let rolling = json!({"strategy": {"type": "RollingSync", "rollingSync": {"steps": [step]}}});
+    assert_eq!(lab.apply(&set(&lab, "plain", "1", json!({}))), "");
+    lab.put(&set(&lab, "rolling", "1", rolling));
+
+    assert_eq!(lab.wait_patched("plain-one")["respect"], "spec");
+    lab.sync_well("plain-one");
+    lab.assert_stays_synced("plain-one");
+    passes_of_the_set_change_nothing(&lab);
+    a_pass_of_the_set_keeps_what_it_preserves(&lab);
+
+    a_list_that_the_set_ignores_stays_ours(&lab, "options", "/spec/syncPolicy");
+    a_list_that_the_set_ignores_stays_ours(&lab, "rules", "/spec/ignoreDifferences");
+
+    lab.wait_for_event("rolling-one", "Finding", "RollingSync");
+    let untouched = lab.get_app("rolling-one");
+    assert_eq!((record(&untouched), rule_count(&untouched)), (Value::Null, 0));
+
+    syncguard.kill_all();
+    lab.put(&set(&lab, "plain", "2", json!({})));
+    lab.wait_for_app("plain-one", "the set to strip our rules", |app| {
+        record(app).is_null() && rule_count(app) == 0
+    });
+    syncguard.add_replica();
+    lab.wait_patched("plain-one");
+    lab.assert_stays_synced("plain-one");
+}
+
+/// Such a set removes the record and one list's additions, and leaves the other's.
+fn a_list_that_the_set_ignores_stays_ours(lab: &Lab, name: &str, pointer: &str) {
+    let ignoring = json!({"ignoreApplicationDifferences": [{"jsonPointers": [pointer]}]});
+    let app = format!("{name}-one");
+    lab.put(&set(lab, name, "1", ignoring.clone()));
+    lab.wait_patched(&app);
+    lab.put(&set(lab, name, "2", ignoring.clone()));
+    let passed = lab.wait_for_app(&app, "a pass", |app| app["metadata"]["labels"]["generation"] == "2");
+    let added = record(&passed);
+    assert_eq!((added["respect"].as_str(), items(&added["rules"]).len()), (Some("spec"), 2), "{pointer}");
+
+    let mut declining = set(lab, name, "3", ignoring);
+    declining["spec"]["template"]["metadata"]["annotations"] = json!({"syncguard.dev/patterns": "none"});
+    lab.put(&declining);
+    let after = lab.wait_for_app(&app, "a pass", |app| app["metadata"]["labels"]["generation"] == "3");
+    assert_eq!(rule_count(&after), 0, "{pointer}");
+    assert_eq!(after["spec"]["syncPolicy"]["syncOptions"], json!(["PruneLast=true"]), "{pointer}");
+}
+
+/// A pass that has seen no annotation but the record sends `annotations: null`, whatever was written meanwhile.
+fn a_pass_of_the_set_keeps_what_it_preserves(lab: &Lab) {
+    let annotate = |annotations: Value| json!({"metadata": {"annotations": annotations}});
+    let notified = "notified.notifications.argoproj.io";
+    let written = json!({notified: "{}", PRESERVED: "yes", "example.com/other": "no"});
+    lab.patch("applications", ARGOCD, "plain-one", &annotate(written));
+    let set = lab.api().as_user(APPSET_CONTROLLER);
+    let stored = set.patch("applications", ARGOCD, "plain-one", &annotate(Value::Null)).checked();
+    let keys: Vec<_> = stored["metadata"]["annotations"].as_object().unwrap().keys().collect();
+    assert_eq!(keys, [PRESERVED, notified, RECORD]);
+    lab.patch("applications", ARGOCD, "plain-one", &annotate(json!({notified: null, PRESERVED: null})));
+}
+
+/// Each pass undoes our change and reaches the mutator, which redoes it.
+fn passes_of_the_set_change_nothing(lab: &Lab) {
+    let metadata = |field: &str| lab.get_app("plain-one")["metadata"][field].take();
+    let next_second = || {
+        let now = Timestamp::now().as_second();
+        wait_until("the next second", || Timestamp::now().as_second() > now);
+    };
+    lab.wait_for_app("plain-one", "the certificate's date", |app| record(app)["issuedAt"].is_string());
+    let mut resting_passes = 0;
+    for _ in 0..12 {
+        let (generation, calls) = (metadata("generation"), lab.webhook_calls(MUTATOR));
+        let refresh =
+            json!({"metadata": {"annotations": {"argocd.argoproj.io/application-set-refresh": "true"}}});
+        lab.patch("applicationsets", ARGOCD, "plain", &refresh);
+        wait_until("a pass of the set", || {
+            let annotations =
+                lab.get("applicationsets", ARGOCD, "plain")["metadata"]["annotations"].to_string();
+            lab.webhook_calls(MUTATOR) > calls && !annotations.contains("application-set-refresh")
+        });
+        // The API server may note the time of a pass, in whole seconds, but no pass may lead to another.
+        next_second();
+        let version = metadata("resourceVersion");
+        next_second();
+        let rests = (metadata("generation"), metadata("resourceVersion")) == (generation, version);
+        resting_passes = if rests { resting_passes + 1 } else { 0 };
+        if resting_passes == 3 {
+            return;
+        }
+    }
+    panic!("the Application never came to rest");
+}
