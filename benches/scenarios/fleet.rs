@@ -1,6 +1,7 @@
 //! Memory and time to ready, idle and with many Applications whose status keeps changing.
 
 use std::ops::Range;
+use std::sync::mpsc::{self, RecvTimeoutError::Timeout};
 use std::time::{Duration, Instant};
 
 use serde_json::json;
@@ -10,6 +11,7 @@ use crate::lab::{ARGOCD, CONTROLLER, Lab};
 use crate::{Options, samples, system};
 
 const WRITERS: usize = 4;
+const LIGHT_CHURN: Duration = Duration::from_millis(200);
 
 pub fn run(options: &Options) {
     let lab = Lab::start();
@@ -29,11 +31,12 @@ pub fn run(options: &Options) {
     for size in [0, options.size / 10, options.size] {
         create(&lab, present..size);
         present = size;
-        let listed = bare_list(&lab).as_secs_f64();
-
-        let start = Instant::now();
-        let replica = syncguard.add_replica();
-        let ready = start.elapsed().as_secs_f64();
+        let (listed, ready, replica) = under_light_churn(&lab, size, || {
+            let listed = bare_list(&lab).as_secs_f64();
+            let start = Instant::now();
+            let replica = syncguard.add_replica();
+            (listed, start.elapsed().as_secs_f64(), replica)
+        });
         let (at_ready, start_cpu) = (system::resident_mib(replica.id()), system::cpu_time(replica.id()));
         let rate = churn(&lab, size, options.churn_seconds);
         let busy =
@@ -75,6 +78,20 @@ fn bare_list(lab: &Lab) -> Duration {
             return start.elapsed();
         }
     }
+}
+
+/// With no write at all, the API server's cache lags behind the lab's etcd, and every page is decoded from there.
+fn under_light_churn<T>(lab: &Lab, size: u32, work: impl FnOnce() -> T) -> T {
+    let (running, ended) = mpsc::channel::<()>();
+    std::thread::scope(|scope| {
+        scope.spawn(move || {
+            for number in (1..).take_while(|_| size > 0 && ended.recv_timeout(LIGHT_CHURN) == Err(Timeout)) {
+                lab.patch("applications", ARGOCD, "service-0", &samples::status_write(number));
+            }
+        });
+        let _running = running;
+        work()
+    })
 }
 
 /// Writes one status after another, and returns how many a second.
