@@ -80,13 +80,14 @@ fn bare_list(lab: &Lab) -> Duration {
     }
 }
 
-/// With no write at all, the API server's cache lags behind the lab's etcd, and every page is decoded from there.
+/// With no write at all a list takes several times as long, probably because the API server's cache then lags behind
+/// the lab's etcd and every page is decoded from there.
 fn under_light_churn<T>(lab: &Lab, size: u32, work: impl FnOnce() -> T) -> T {
     let (running, ended) = mpsc::channel::<()>();
     std::thread::scope(|scope| {
         scope.spawn(move || {
             for number in (1..).take_while(|_| size > 0 && ended.recv_timeout(LIGHT_CHURN) == Err(Timeout)) {
-                lab.patch("applications", ARGOCD, "service-0", &samples::status_write(number));
+                write_status(lab, 0, number);
             }
         });
         let _running = running;
@@ -96,14 +97,17 @@ fn under_light_churn<T>(lab: &Lab, size: u32, work: impl FnOnce() -> T) -> T {
 
 /// Writes one status after another, and returns how many a second.
 fn churn(lab: &Lab, size: u32, length: Duration) -> f64 {
-    let controller = lab.api().as_user(CONTROLLER);
     let start = Instant::now();
     let mut written = 0;
     for index in (0..size).cycle().take_while(|_| start.elapsed() < length) {
-        let patch = samples::status_write(size + written);
-        let response = controller.patch("applications", ARGOCD, &format!("service-{index}"), &patch);
-        assert!(response.is_success(), "{}", response.text());
+        write_status(lab, index, size + written);
         written += 1;
     }
     f64::from(written) / length.as_secs_f64()
+}
+
+fn write_status(lab: &Lab, index: u32, number: u32) {
+    let (controller, patch) = (lab.api().as_user(CONTROLLER), samples::status_write(number));
+    let response = controller.patch("applications", ARGOCD, &format!("service-{index}"), &patch);
+    assert!(response.is_success(), "{}", response.text());
 }

@@ -93,10 +93,10 @@ impl<'a> Declared<'a> {
             && old.is_some_and(|old| old.spec != app.spec);
         let generated = tracking::generating_set(self.metadata).is_some();
         let supplied = |owns, unchanged: &dyn Fn(&AppSpec) -> bool| {
-            let old = old.filter(|old| unchanged(&old.spec));
+            let with_same_list = old.filter(|old| unchanged(&old.spec));
             // A set removes the record on every pass, but leaves a list that it is told to ignore.
-            let left_alone = generated && old.is_some();
-            let as_before = old.is_some_and(|old| applied_by_server(&old.metadata, owns));
+            let left_alone = generated && with_same_list.is_some();
+            let as_before = with_same_list.is_some_and(|old| applied_by_server(&old.metadata, owns));
             (replaced && !left_alone) || (applied_by_server(self.metadata, owns) && !as_before)
         };
         if supplied(ManagedFields::owns_ignore_differences, &|old| {
