@@ -39,6 +39,11 @@ impl<'a> LastSync<'a> {
         Purpose::of(&self.state.operation).is_some()
     }
 
+    /// Whether Argo CD started it, and so left out nothing that differed.
+    pub(super) fn is_argocds(&self) -> bool {
+        self.state.operation.initiated_by.automated && !self.is_ours()
+    }
+
     pub(crate) fn result(&self) -> &'a Deployment {
         &self.state.sync_result
     }

@@ -27,6 +27,8 @@ pub(crate) struct FieldOwnership {
     /// Argo CD has applied it, client-side or server-side.
     pub(super) is_applied_by_argocd: bool,
     is_applied_server_side_by_argocd: bool,
+    /// Otherwise that manifest may be one that a restore has left behind, and that no server-side apply replaces.
+    is_last_applied_by_argocd: bool,
 }
 
 /// The kinds of field manager that own one list.
@@ -87,6 +89,7 @@ impl FieldOwnership {
             has_record_from_writer: entries().len() == 0 || entries().any(ManagedFields::owns_record),
             is_applied_by_argocd: entries().any(ManagedFields::is_argocd_apply),
             is_applied_server_side_by_argocd: by_argocd(ManagedFields::is_apply),
+            is_last_applied_by_argocd: by_argocd(ManagedFields::owns_last_applied),
         }
     }
 
@@ -103,7 +106,9 @@ impl FieldOwnership {
     /// Whether a parent would see an addition to the list as drift.
     fn declares(&self, managers: Managers, in_spec: fn(&AppSpec) -> bool, has_own_entries: bool) -> bool {
         if self.last_applied.is_some() || self.is_applied_server_side_by_argocd {
-            return self.last_applied.as_ref().is_some_and(in_spec) || managers.argocd_applier;
+            let is_parents = self.is_last_applied_by_argocd || !self.is_applied_server_side_by_argocd;
+            return (is_parents && self.last_applied.as_ref().is_some_and(in_spec))
+                || managers.argocd_applier;
         }
         // The parent uses Replace=true, or has not written since a restore. Either way Git has what we did not add.
         managers.argocd || (managers.anyone && has_own_entries)
@@ -211,8 +216,7 @@ impl FieldOwnership {
         let drops_record = metadata.annotation(record::ANNOTATION).is_none() && old.spec != *spec;
         let generated = tracking::generating_set(metadata).is_some();
         // A tool that reads the Application and writes it back may lose the annotations, but keeps all our rules.
-        let is_read_back =
-            !record.rules.is_empty() && record.rules.iter().all(|rule| spec.ignore_rules().contains(rule));
+        let is_read_back = record.rules.iter().all(|rule| spec.ignore_rules().contains(rule));
         let supplied = |managers: Managers, owns: fn(&ManagedFields) -> bool, unchanged: bool| {
             // A set removes the record on every pass, but does not touch a list that it is told to ignore.
             let from_manifest = if generated { !unchanged } else { !is_read_back || managers.argocd };

@@ -56,7 +56,7 @@ pub struct Plan {
     /// What adding Respect does, or would do.
     pub risk: Risk,
     pub notes: Vec<Note>,
-    /// The last sync has created pods with the checksum of a value that it did not write.
+    /// The last sync has started pods with the checksum of a value that it did not write.
     pub(crate) is_render_spent: bool,
 }
 

@@ -75,6 +75,9 @@ pub struct Seen {
     pub key: String,
     /// A digest of the Application's own files and of the stable part of its render.
     pub content: String,
+    /// The destination's namespace, if a field names it.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub namespace: String,
     /// Fingerprints of the ignore rules that swallow nothing under Respect.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub harmless_rules: Vec<String>,

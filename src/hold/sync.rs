@@ -65,11 +65,7 @@ impl Planner<'_> {
             let mut groups = std::mem::take(&mut record.groups);
             let note = |group: &mut Group| judge.judge(group, record.inputs_of(group, self.charts), notes);
             let replaced: Vec<_> = groups.iter_mut().map(note).collect();
-            let is_created = |group: &&Group| group.fields.iter().any(|it| judge.sync.created(&it.resource));
-            let mut stayed =
-                groups.iter().zip(&replaced).filter(|(it, why)| it.is_applied() && why.is_none());
-            is_render_spent =
-                stayed.any(|(leader, _)| groups.iter().filter(is_created).any(|it| it.follows(leader)));
+            is_render_spent = judge.has_spent_render(&groups, &replaced);
             for (leader, reason) in
                 groups.clone().iter().zip(&replaced).filter_map(|(it, reason)| Some((it, (*reason)?)))
             {
@@ -156,6 +152,24 @@ impl Judge<'_> {
         }
         // Until the renewal, the pods are better off with the certificate that their CA bundles have.
         (!replaced.is_empty() && !matches!(group.state, State::Due(_))).then_some(Reason::Replaced)
+    }
+
+    /// Whether pods have got a checksum from the cached render without the value under it. They would not restart when
+    /// that value comes. `replaced` has the answer of [`Self::judge`] for each group.
+    fn has_spent_render(&self, groups: &[Group], replaced: &[Option<Reason>]) -> bool {
+        let (sync, all) = (&self.sync, || groups.iter().zip(replaced));
+        let is_left_out = |leader: &Group| {
+            !leader.has_rules()
+                && !sync.is_argocds()
+                && !leader.fields.iter().any(|it| sync.applied(&it.resource))
+        };
+        all().filter(|(_, replaced)| replaced.is_none()).any(|(leader, _)| {
+            all().filter(|(it, _)| it.follows(leader)).any(|(checksum, replaced)| {
+                let is_created = checksum.fields.iter().any(|it| sync.created(&it.resource));
+                (is_created && leader.is_applied())
+                    || (replaced.is_some() && checksum.is_applied() && is_left_out(leader))
+            })
+        })
     }
 
     /// False where the controller could not put the rules back afterwards.

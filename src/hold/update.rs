@@ -66,6 +66,9 @@ impl Update<'_> {
         }
 
         let stored: Vec<Group> = groups.extract_if(.., |group| !group.rendered).collect();
+        if let Some(seen) = seen.as_ref().filter(|seen| !seen.namespace.is_empty()) {
+            follow_move(groups, &seen.namespace, charts);
+        }
         groups.retain(|group| is_deployed(group, charts));
         found.retain(|group| !groups.iter().any(|it| it.overlaps(group)));
         let is_left = |old: &&Group| !found.iter().any(|it| it.overlaps(old));
@@ -163,7 +166,10 @@ impl Update<'_> {
         let is_harmless = |rule: &&&IgnoreRule| {
             rendering.effects.swallows(rule) == Some(false) && self.charts.selects_any(rule)
         };
+        let namespace = self.charts.spec.destination_namespace();
+        let is_named = groups.iter().flat_map(|it| &it.fields).any(|it| it.resource.namespace == namespace);
         self.record.rendered = Some(Seen {
+            namespace: if is_named { namespace.to_owned() } else { String::new() },
             inputs: rendering.inputs.clone(),
             key: rendering.key.clone(),
             content: rendering.content(),
@@ -304,6 +310,28 @@ fn lasts(group: &Group, all: &[Group], charts: &Analysis) -> bool {
     charts.is_requested_blind(&group.pattern)
         || (!is_observed && prediction.hidden.contains(&group.pattern))
         || (group.is_firm() && group.fields.iter().any(|field| charts.may_come_back(field)))
+}
+
+/// Takes along the groups whose resources have left the namespace `from` for the new destination. No render may come to
+/// show that.
+fn follow_move(groups: &mut Vec<Group>, from: &str, charts: &Analysis) {
+    let namespace = charts.spec.destination_namespace();
+    let is_deployed = |resource: &ResourceId| {
+        charts.deployed().known().is_some_and(|all| all.iter().any(|id| resource.names(id)))
+    };
+    let moved = |field: &Field| {
+        let there = ResourceId { namespace: namespace.to_owned(), ..field.resource.clone() };
+        (field.resource.namespace == from && !is_deployed(&field.resource) && is_deployed(&there))
+            .then_some(there)
+    };
+    let has_moved = |group: &mut Group| group.fields.iter().any(|field| moved(field).is_some());
+    for mut group in groups.extract_if(.., has_moved).collect::<Vec<_>>() {
+        for field in &mut group.fields {
+            (field.resource, field.mark) = (moved(field).unwrap_or_else(|| field.resource.clone()), None);
+        }
+        groups.retain(|other| !other.overlaps(&group));
+        groups.insert(0, Group { state: State::New, ..group });
+    }
 }
 
 fn is_deployed(group: &Group, charts: &Analysis) -> bool {

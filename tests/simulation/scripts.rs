@@ -217,3 +217,32 @@ fn another_webhooks_rule_does_not_hand_a_password_to_the_parent() {
         &[CommitAndSync(Edit::IgnoreRule(Some(Rule::Replicas))), OtherWebhook(true), Commit(Edit::Host)],
     );
 }
+
+#[test]
+fn respect_stays_ours_when_the_record_is_lost_while_every_rule_is_lifted() {
+    let steps = [Sync, CommitAndSync(Edit::Upgrade), Put, GlobalRule(Some(Rule::Replicas)), Sync];
+    run(known(&[Certificates], Knowledge::Renders, Automation::Manual), &steps);
+}
+
+#[test]
+fn the_manifest_that_a_restore_leaves_behind_is_not_the_parents() {
+    let manager = Manager::Parent { method: Method::ServerSide, self_heal: true };
+    let [add, remove] = [Some(Rule::OtherKind), None].map(|rule| Commit(Edit::IgnoreRule(rule)));
+    run(Setup { manager, ..child(&[InstallId]) }, &[add, Restore(Method::ClientSide), remove, HardRefresh]);
+}
+
+#[test]
+fn a_password_with_a_namesake_stays_held_in_a_move_that_cannot_be_rendered() {
+    let setup = known(&[Password, Checksum, Namesake], Knowledge::Renders, Automation::SelfHeal);
+    let blind =
+        [RepoServer(Renders::Failing), Commit(Edit::MoveNamespace), HardRefresh, DeleteLive(Part::ConfigMap)];
+    run(setup, &[&blind[..], &[RepoServer(Renders::Prompt)]].concat());
+}
+
+#[test]
+fn a_rotation_spends_no_checksum_that_unwritten_certificates_need() {
+    let features = [Password, Certificates, CertificateChecksum, Remote];
+    let [out, back] = [true, false].map(|on| Commit(Edit::PatternsNone(on)));
+    let steps = [Sync, out, Commit(Edit::Host), back, Rotate, Sync, Sync, Sync];
+    run(known(&features, Knowledge::Catalogue, Automation::Manual), &steps);
+}
