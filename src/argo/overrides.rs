@@ -6,7 +6,6 @@
 
 use std::collections::BTreeMap;
 
-use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
@@ -18,6 +17,7 @@ use super::{Application, Kind, Object, bulk};
 pub(crate) const MAX_HISTORY: usize = 30;
 
 pub(crate) const REQUEST: &str = "operation.sync";
+pub(crate) const STATE: &str = "status.operationState";
 pub(crate) const HISTORY: &str = "status.history";
 pub(crate) const COMPARED: &str = "status.sync";
 
@@ -40,7 +40,6 @@ pub(crate) struct Fields<'a> {
     operation: Option<Operation<'a>>,
     status: Option<Status<'a>>,
     pub spec: &'a str,
-    created_at: &'a str,
 }
 
 #[derive(Deserialize)]
@@ -58,7 +57,6 @@ struct Status<'a> {
     history: Option<Vec<&'a RawValue>>,
     #[serde(borrow)]
     sync: Option<&'a RawValue>,
-    reconciled_at: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -82,7 +80,6 @@ impl<'a> Fields<'a> {
             operation: serde_json::from_str(member("operation")).map_err(|_| Unreadable)?,
             status: serde_json::from_str(member("status")).map_err(|_| Unreadable)?,
             spec: object.raw_spec().map_or("{}", RawValue::get),
-            created_at: object.metadata().creation_timestamp.as_deref().unwrap_or_default(),
         })
     }
 
@@ -105,27 +102,20 @@ impl<'a> Fields<'a> {
         fields.into_iter().filter_map(|(path, raw)| Some((path, raw?.get()))).collect()
     }
 
-    /// What the status says that Argo CD has deployed since the Application was created, and the revisions of its last
-    /// comparison. What is older came with its creation, as in a restore.
+    /// What the status says that Argo CD has deployed, and its last comparison. Both vouch for a later sync.
     pub(crate) fn past(&self) -> Vec<Field<'a>> {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Entry {
-            deployed_at: String,
-        }
+        let history = self.history().rev().take(MAX_HISTORY).map(|text| (HISTORY, text));
+        history.chain(self.comparison().map(|text| (COMPARED, text))).collect()
+    }
 
-        let Some(status) = &self.status else { return Vec::new() };
-        // Argo CD writes the history back in its own spelling, so there the instant counts.
-        let instant = |time: &str| time.parse::<Timestamp>().ok();
-        let is_recent = |time: &str| instant(time).is_none_or(|time| Some(time) >= instant(self.created_at));
-        let history = self.history().rev().take(MAX_HISTORY);
-        let history = history
-            .filter(|text| serde_json::from_str(text).is_ok_and(|it: Entry| is_recent(&it.deployed_at)));
-        // This time is compared as text, as in the chart's `matchConditions`.
-        let compared = status
-            .sync
-            .filter(|_| status.reconciled_at.as_deref().is_some_and(|time| time >= self.created_at));
-        history.map(|text| (HISTORY, text)).chain(compared.map(|it| (COMPARED, it.get()))).collect()
+    fn comparison(&self) -> Option<&'a str> {
+        Some(self.status.as_ref()?.sync?.get())
+    }
+
+    /// The revisions of the last comparison. Nothing else in it is deployed.
+    pub(crate) fn compared_revisions(&self) -> [Value; 2] {
+        let sync = self.comparison().and_then(|text| parse(text).ok()).unwrap_or_default();
+        ["revision", "revisions"].map(|key| sync[key].clone())
     }
 
     pub(crate) fn history(&self) -> impl DoubleEndedIterator<Item = &'a str> + ExactSizeIterator {
@@ -168,34 +158,14 @@ impl<'a> Fields<'a> {
     }
 }
 
-/// The fields of `status` that a write leaves for Argo CD to deploy from, although no rule has judged them. Argo CD does as
-/// well without them, and a restore or a sync with kubectl brings them innocently, so they are removed and not denied.
-pub(crate) fn unvouched(app: &Application, old: Option<&Application>) -> Vec<&'static str> {
-    let texts = [Some(app), old].map(|it| it?.raw.member("status"));
-    let starts = app.operation.is_some() && old.is_some_and(|old| old.operation.is_none());
-    if !starts && texts[0] == texts[1] {
-        return Vec::new();
-    }
-    let [new, before] = texts.map(|text| {
-        text.and_then(|it| serde_json::from_str::<BTreeMap<&str, &RawValue>>(it).ok()).unwrap_or_default()
-    });
-    let is_same = |field| new.get(field).map(|it| it.get()) == before.get(field).map(|it| it.get());
-    // Argo CD merges a new sync's state into the last one's, which it clears itself when it asks for a sync.
-    let keeps_state = starts && [&new, &before].iter().all(|it| it.contains_key("operationState"));
-    // It compares with the stored revision again until this time is too long ago.
-    // A mutating webhook still sees the time of creation that the writer has sent.
-    let created = old.and_then(|old| old.metadata.creation_timestamp.as_deref());
-    let is_backdated = new
-        .get("reconciledAt")
-        .is_some_and(|time| created.is_none_or(|it| time.get().trim_matches('"') < it))
-        && !(is_same("reconciledAt") && is_same("sync"));
-    // A comparison with no time is not judged, and a refresh that is under way would give it one.
-    let is_undated = old.is_some()
-        && (is_backdated || !new.contains_key("reconciledAt"))
-        && !is_same("sync")
-        && new.get("sync").is_some_and(|sync| sync.get().contains("\"revision"));
-    let fields = [("operationState", keeps_state), ("reconciledAt", is_backdated), ("sync", is_undated)];
-    fields.into_iter().filter_map(|(field, is_unvouched)| is_unvouched.then_some(field)).collect()
+/// Whether a write asks for a sync and leaves the last one's state, into which Argo CD would merge the new one. Argo CD
+/// clears that itself when it asks, but a sync with kubectl does not.
+pub(crate) fn keeps_last_state(app: &Application, old: &Application) -> bool {
+    let has_state = |app: &Application| {
+        let status = app.raw.member("status").and_then(|text| serde_json::from_str(text).ok());
+        status.is_some_and(|fields: BTreeMap<&str, &RawValue>| fields.contains_key("operationState"))
+    };
+    app.operation.is_some() && old.operation.is_none() && has_state(app) && has_state(old)
 }
 
 fn parse(text: &str) -> Result<Value, Unreadable> {

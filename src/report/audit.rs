@@ -91,6 +91,8 @@ pub(crate) struct AuditRecord<'a> {
     taken_back: Vec<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     sync_put_off: bool,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    removed: &'a [&'static str],
     #[serde(skip)]
     object: Option<&'a Object>,
     #[serde(skip)]
@@ -218,6 +220,7 @@ impl<'a> AuditRecord<'a> {
             added: None,
             taken_back: Vec::new(),
             sync_put_off: false,
+            removed: &[],
             object,
             changes_nothing: false,
         }
@@ -286,9 +289,11 @@ impl<'a> AuditRecord<'a> {
             added: Added::of(after, mutated.respects_sync),
             taken_back,
             sync_put_off: mutated.puts_off_sync,
+            removed: &mutated.removed,
             changes_nothing: self.is_by_set
                 && !mutated.respects_sync
                 && !mutated.puts_off_sync
+                && mutated.removed.is_empty()
                 && mutated.before == *after,
             ..self
         }

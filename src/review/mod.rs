@@ -27,7 +27,7 @@ pub use judged::{Judged, Verdict};
 pub use mutation::mutate;
 pub use reconcile::reconcile;
 pub use survey::{survey, surveyed};
-pub use syncs::without_forbidden;
+pub use syncs::remove_forbidden;
 pub use validate::{Review, edits, findings, review, skipped, validate};
 pub use writer::Writer;
 

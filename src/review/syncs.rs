@@ -1,16 +1,20 @@
 //! Judges what a write would have Argo CD deploy apart from the spec, as if it stood in the spec.
 //!
+//! The history and the last comparison vouch for a later sync. So they are judged as they are written, and what a rule denies
+//! is removed from them, since a restore or a move brings it innocently.
+//!
 //! The application controller is no exception. A parent that syncs with `Replace=true` writes a manifest from Git under the
 //! controller's own name, status included, so only its content tells a true status from a made-up one.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use json_patch::PatchOperation;
-
+use super::mutation::Mutated;
 use super::validate::findings_of;
 use super::writer::{Role, Writer};
 use super::{Change, Context, Judged};
-use crate::argo::overrides::{COMPARED, Field, Fields, HISTORY, MAX_HISTORY, Override, REQUEST, Unreadable};
+use crate::argo::overrides::{
+    COMPARED, Field, Fields, HISTORY, MAX_HISTORY, Override, REQUEST, STATE, Unreadable,
+};
 use crate::hold::Patch;
 use crate::input::Environment;
 use crate::rules::{FieldPath, Severity};
@@ -27,27 +31,41 @@ pub(super) struct Syncs<'a> {
     /// Those that this write brings.
     pub overrides: Vec<Override>,
     pub findings: Vec<Judged>,
-    /// The fields that a rule denies, and that are not the writer's fault.
-    expendable: Vec<Field<'a>>,
+    /// The fields that go in place of a denial, each with the rule that denies it. They are the past, and a sync that the
+    /// controller would try to record for ever, because its source has left the spec just as it began.
+    expendable: Vec<(Field<'a>, &'static str)>,
+}
+
+impl<'a> Syncs<'a> {
+    fn add(&mut self, field: Field<'a>, mut findings: Vec<Judged>, is_recording: bool) {
+        let is_past = [HISTORY, COMPARED].contains(&field.0);
+        findings.retain(|judged| !is_past || judged.would_be == Severity::Deny);
+        let denial =
+            findings.iter().find(|it| denies(it) && (is_past || (is_recording && field.0 != REQUEST)));
+        self.expendable.extend(denial.map(|judged| (field, judged.finding.rule.id)));
+        self.findings.extend(findings);
+    }
 }
 
 /// Only the policy's own rules run. The others are about mistakes, which a sync shows at once.
 pub(super) fn judge<'a>(change: Change<'a>, role: Role, context: Context) -> Result<Syncs<'a>, Unreadable> {
-    let has_same_status = change.object.member("status") == change.old.and_then(|old| old.member("status"));
-    if has_same_status && change.object.member("operation").is_none() && !moves(change) {
+    if has_same_status(change) && change.object.member("operation").is_none() && !moves(change) {
         return Ok(Syncs::default());
     }
     let new = Fields::of(change.object)?;
     let old = change.old.and_then(|old| Fields::of(old).ok()).unwrap_or_default();
     let (old_syncs, old_past) = (old.syncs(), old.past());
     let is_recording = role == Role::Controller && change.old.is_some();
-    // The past vouches for a later rollback, so it is judged as it is written, and again when the Application moves.
-    let (mut carried, added): (Vec<_>, Vec<_>) = new.past().into_iter().partition(|it| old_past.contains(it));
+    let is_carried = |field: &Field| {
+        old_past.contains(field)
+            || (field.0 == COMPARED && (is_recording || new.compared_revisions() == old.compared_revisions()))
+    };
+    let (mut carried, added): (Vec<_>, Vec<_>) = new.past().into_iter().partition(is_carried);
     carried.retain(|(path, _)| *path == HISTORY && moves(change));
     let mut fields = new.syncs();
     // A state that is left without a request is judged when one comes.
     fields.retain(|field| new.has_request() || !old_syncs.contains(field));
-    fields.extend(added.into_iter().filter(|(path, _)| !is_recording || *path != COMPARED));
+    fields.extend(added);
     let mut syncs = Syncs::default();
     if fields.is_empty() && carried.is_empty() {
         return Ok(syncs);
@@ -80,36 +98,25 @@ pub(super) fn judge<'a>(change: Change<'a>, role: Role, context: Context) -> Res
         for judged in findings.iter_mut().filter(|_| before.is_some()) {
             "terminate the sync that is under way, and try again".clone_into(&mut judged.finding.fix);
         }
-        syncs
-            .expendable
-            .extend((is_recording && field.0 != REQUEST && findings.iter().any(denies)).then_some(field));
-        syncs.findings.extend(findings);
-        syncs.overrides.extend(before.is_none().then_some(asked));
+        syncs.add(field, findings, is_recording);
+        let is_restored = change.old.is_none() && [HISTORY, COMPARED].contains(&field.0);
+        syncs.overrides.extend((before.is_none() && !is_restored).then_some(asked));
     }
     for field in carried {
         let entry = new.read(field, ALL)?;
         if !entry.deploys_the_same_as(&own) {
-            let mut findings = new_findings(&entry, Some(&entry), change, context)?;
-            findings.retain(|judged| judged.severity == Severity::Deny);
-            syncs.expendable.extend(findings.iter().any(denies).then_some(field));
-            syncs.findings.extend(findings);
+            syncs.add(field, new_findings(&entry, Some(&entry), change, context)?, is_recording);
         }
     }
     Ok(syncs)
 }
 
-/// Removes from the status what the validator would deny an innocent write for: the entries of the history that a move
-/// takes to where they are forbidden, also when a running sync writes them back, and a sync whose source has left the spec
-/// just as it began, which Argo CD would try to record for ever. Returns the patch, and a line for the writer.
-pub fn without_forbidden(
-    change: Change,
-    writer: Writer,
-    context: Context,
-) -> Option<(Vec<PatchOperation>, String)> {
+/// Adds to the mutator's answer the removal of what is [`Syncs::expendable`], which the validator would deny the write for.
+pub fn remove_forbidden(mutated: &mut Mutated, change: Change, writer: Writer, context: Context) {
     let role = writer.role(&context.policy.argocd);
-    let may_matter = context.policy.has_own_denials() && (role == Role::Controller || moves(change));
-    if !may_matter || change.old.is_none() || Environment::from(context).of(change).is_foreign {
-        return None;
+    let may_matter = role == Role::Controller || moves(change) || !has_same_status(change);
+    if !context.policy.has_own_denials() || !may_matter || Environment::from(context).of(change).is_foreign {
+        return;
     }
     // A costly rule is left to the validator, so that none keeps the mutator from holding a password.
     let is_costly = AtomicBool::new(false);
@@ -117,27 +124,41 @@ pub fn without_forbidden(
         is_costly.store(true, Ordering::Relaxed);
         false
     };
-    let Syncs { expendable, findings, .. } = judge(Change { keep_going, ..change }, role, context).ok()?;
-    let rule = findings.iter().find(|it| denies(it) && !expendable.is_empty())?.finding.rule.id;
-    let (mut patch, fields) = (Patch::default(), Fields::of(change.object).ok()?);
-    let is_forbidden = |entry| expendable.contains(&(HISTORY, entry));
-    // Entries that are too old to be judged would move up in their place.
-    let unjudged = fields.history().len().saturating_sub(MAX_HISTORY);
-    let unjudged = if fields.history().any(is_forbidden) { unjudged } else { 0 };
-    for (index, _) in fields.history().enumerate().rev().filter(|(at, it)| *at < unjudged || is_forbidden(it))
-    {
-        patch.remove(&["status", "history", &index.to_string()]);
+    let Ok(Syncs { expendable, .. }) = judge(Change { keep_going, ..change }, role, context) else { return };
+    let (Some((_, rule)), Ok(fields), false) =
+        (expendable.first(), Fields::of(change.object), is_costly.load(Ordering::Relaxed))
+    else {
+        return;
+    };
+    let mut patch = Patch(std::mem::take(&mut mutated.patch));
+    let has = |part: &&str| expendable.iter().any(|((path, _), _)| path.starts_with(part));
+    mutated.removed = [HISTORY, COMPARED, STATE].into_iter().filter(has).collect();
+    // Entries that are too old to be judged would move up in the place of those that go.
+    let unjudged = if has(&HISTORY) { fields.history().len().saturating_sub(MAX_HISTORY) } else { 0 };
+    for (at, entry) in fields.history().enumerate().rev() {
+        if at < unjudged || expendable.iter().any(|(field, _)| *field == (HISTORY, entry)) {
+            patch.remove(&["status", "history", &at.to_string()]);
+        }
     }
-    let mut what = "entries of the history";
-    if expendable.iter().any(|(path, _)| *path != HISTORY) {
+    if has(&COMPARED) {
+        patch.remove(&["status", "sync"]);
+    }
+    // Two patches of the same sync would not fit together, and the other has made it harmless.
+    if has(&STATE)
+        && !patch.0.iter().any(|it| ["/operation", "/status/operationState"].contains(&it.path().as_str()))
+    {
         patch.remove(&["status", "operationState"]);
         if fields.has_request() {
             patch.remove(&["operation"]);
         }
-        what = "a sync";
     }
-    let line = format!("Removed {what} with a source that the rule {rule} denies here.");
-    (!is_costly.load(Ordering::Relaxed)).then_some((patch.0, line))
+    mutated.patch = patch.0;
+    let parts = mutated.removed.join(" and ");
+    mutated.added.push(format!("Removed from {parts} what the rule {rule} does not let Argo CD deploy."));
+}
+
+fn has_same_status(change: Change) -> bool {
+    change.object.member("status") == change.old.and_then(|old| old.member("status"))
 }
 
 /// A project that is unknown now may be there in a moment.

@@ -1,7 +1,5 @@
 //! `/mutate`: asks the core for a patch, and reports what it changes.
 
-use json_patch::PatchOperation;
-
 use super::admission::{Admission, caller, joined};
 use super::feedback;
 use super::request::{BadReview, Objects, Request};
@@ -47,16 +45,7 @@ impl Admission {
             request: Some(&request.text),
             ..Change::new(object, objects.old.as_ref())
         };
-        // Two patches of the same sync would not fit together, and the other has made it harmless.
-        let is_same_sync =
-            |it: &PatchOperation| ["/operation", "/status/operationState"].contains(&it.path().as_str());
-        if let Some((mut patch, line)) = review::without_forbidden(change, header.writer(), context) {
-            if mutated.patch.iter().any(is_same_sync) {
-                patch.retain(|it| !is_same_sync(it));
-            }
-            mutated.patch.extend(patch);
-            mutated.added.push(line);
-        }
+        review::remove_forbidden(&mut mutated, change, header.writer(), context);
         tracing::debug!(
             namespace = &*shortened(&header.namespace, 253),
             application = &*shortened(&header.name, 253),

@@ -92,7 +92,7 @@ fn a_tenant_finds_no_way_around_a_deny_rule() {
         each_detour_is_denied_and_recorded(&lab, &syncguard),
         a_name_exempts_nothing(&lab),
         argo_cds_own_syncs_and_rollbacks_pass(&lab),
-        a_made_up_history_vouches_for_nothing(&lab),
+        a_made_up_history_vouches_for_nothing(&lab, &syncguard),
         a_parent_that_replaces_its_child_makes_up_no_status(&lab),
         a_move_leaves_forbidden_history_behind(&lab),
         an_app_that_is_being_deleted_is_judged_until_it_is_gone(&lab),
@@ -144,15 +144,6 @@ fn each_detour_is_denied_and_recorded(lab: &Lab, syncguard: &Syncguard) {
     }
     let touched = json!({"operation": {"sync": {}}, "status": {"operationState": {"message": "other"}}});
     assert!(patch(&robin(lab).dry_run(), "empty", touched).checked()["status"]["operationState"].is_null());
-    // The CRD requires `sync.status`, which Argo CD may not have written yet.
-    let backdated = json!({
-        "metadata": {"creationTimestamp": "2000-01-01T00:00:00Z"},
-        "status": {"sync": {"status": "Synced", "revision": "other"}, "reconciledAt": "2020-01-01T00:00:00Z"},
-    });
-    assert!(patch(&robin(lab), "empty", backdated).checked()["status"]["reconciledAt"].is_null());
-    let undated =
-        json!({"status": {"sync": {"status": "Synced", "revision": "other"}, "reconciledAt": null}});
-    assert!(patch(&robin(lab), "empty", undated).checked()["status"]["sync"].is_null());
     // Nothing is removed from an Application that is being deleted, so there the state is judged.
     patch(&robin(lab), "empty", json!({"metadata": {"finalizers": ["example.com/keep"]}})).checked();
     lab.api()
@@ -230,41 +221,40 @@ fn argo_cds_own_syncs_and_rollbacks_pass(lab: &Lab) {
     patch(&robin(lab), "automated", json!({"operation": {"sync": {"revision": revision}}})).checked();
 }
 
-fn a_made_up_history_vouches_for_nothing(lab: &Lab) {
+fn a_made_up_history_vouches_for_nothing(lab: &Lab, syncguard: &Syncguard) {
     let commit = lab.commit(&[("shop/notes", "2")]);
     let entry =
         |time| json!({"id": 0, "deployedAt": time, "source": forbidden(lab, "source"), "revision": commit});
     let history = |time| json!({"status": {"history": [entry(time)]}});
-    // As text this sorts before the Application's creation.
-    let created = lab.get_app("shop")["metadata"]["creationTimestamp"].as_str().unwrap().replace('Z', ".5Z");
-    assert_denied(patch(&robin(lab), "shop", history(&*created)), REPOSITORIES);
-    assert_denied(patch(&robin(lab), "shop", history("2999-01-01T00:00:00Z")), REPOSITORIES);
-    assert_denied(
-        robin(lab).create(&team_app(lab, "new").merge(history("2999-01-01T00:00:00Z"))),
-        REPOSITORIES,
-    );
-    assert_denied(
-        patch(
-            &robin(lab),
-            "shop",
-            json!({"status": {"sync": {"revision": "other"}, "reconciledAt": "2999-01-01T00:00:00Z"}}),
-        ),
-        "[from-main]",
-    );
+    for time in ["2020-01-01T00:00:00Z", "2999-01-01T00:00:00Z"] {
+        assert_eq!(patch(&robin(lab), "shop", history(time)).checked()["status"]["history"], json!([]));
+    }
+    let record = syncguard
+        .wait_for_record("the removal", |record| record["name"] == "shop" && record["removed"].is_array());
+    assert_eq!(json!([record["user"], record["removed"]]), json!(["robin", ["status.history"]]));
+    // The CRD requires `sync.status`, which Argo CD may not have written yet.
+    let compared = |revision| json!({"status": {"sync": {"status": "Synced", "revision": revision}}});
+    assert!(patch(&robin(lab), "shop", compared("other")).checked()["status"]["sync"].is_null());
+    let created = robin(lab).dry_run().create(&team_app(lab, "new").merge(compared("other"))).checked();
+    assert!(created["status"]["sync"].is_null());
 
     // An import over the Application brings back an entry that has left its history.
     let mut permitted = entry("2999-01-01T00:00:00Z");
     (permitted["source"], permitted["revision"]) =
         (team_app(lab, "shop")["spec"]["source"].clone(), json!("main"));
-    patch(&robin(lab).dry_run(), "shop", json!({"status": {"history": [permitted]}})).checked();
+    let imported = json!({"status": {"history": [entry("2020-01-01T00:00:00Z"), permitted]}});
+    assert_eq!(
+        patch(&robin(lab).dry_run(), "shop", imported).checked()["status"]["history"],
+        json!([permitted])
+    );
 
     // An entry behind the last 30 is judged when it moves up.
-    let padded = [vec![entry("2999-01-01T00:00:00Z")], vec![entry("2020-01-01T00:00:00Z"); 30]].concat();
+    let padded = [vec![entry("2999-01-01T00:00:00Z")], vec![permitted; 30]].concat();
     robin(lab).create(&team_app(lab, "long").merge(json!({"status": {"history": padded}}))).checked();
     let moved_up = patch(&lab.api().as_user(CONTROLLER), "long", history("2999-01-01T00:00:00Z")).checked();
     assert_eq!(moved_up["status"]["history"], json!([]));
 
-    // A restore brings its history along, but that is not this Application's own.
+    // A restore is admitted, but its history vouches for no more than another's.
     robin(lab).create(&team_app(lab, "restored").merge(history("2020-01-01T00:00:00Z"))).checked();
     let rollback = json!({"operation": {"sync": {"source": forbidden(lab, "source"), "revision": commit}}});
     assert_denied(patch(&lab.api().as_user(ARGOCD_SERVER), "restored", rollback), REPOSITORIES);
@@ -285,7 +275,10 @@ fn a_parent_that_replaces_its_child_makes_up_no_status(lab: &Lab) {
     assert_eq!(replace(history.clone())["phase"], "Succeeded");
     assert!(!lab.get_app("child")["status"].to_string().contains("2999"));
     // `argocd app patch-resource` on the parent.
-    assert_denied(patch(&lab.api().as_user(ARGOCD_SERVER), "child", history), REPOSITORIES);
+    assert_eq!(
+        patch(&lab.api().as_user(ARGOCD_SERVER), "child", history).checked()["status"]["history"],
+        json!([])
+    );
 
     // Argo CD would write a denied state again for ever, so that is removed.
     lab.put(&child.clone().annotation("argocd.argoproj.io/skip-reconcile", "true"));

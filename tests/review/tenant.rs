@@ -96,6 +96,24 @@ fn the_controller_may_record_only_what_was_asked_for() {
 }
 
 #[test]
+fn a_past_that_the_mutator_has_not_removed_is_denied_whatever_its_date() {
+    let webhook = Webhook::new(&policy(FROM_ACME_MAIN));
+    for time in ["2020-01-01T00:00:00Z", "2031-01-01T00:00:00Z", "never"] {
+        let history = json!({"history": [{"source": evil(), "deployedAt": time}]});
+        for status in [history, json!({"sync": {"revision": "other"}, "reconciledAt": time})] {
+            let new = with(&stored(), json!({"status": status}));
+            assert!(
+                [None, Some(&stored())].iter().all(|old| webhook.denial(&new, *old).is_some()),
+                "{status}"
+            );
+        }
+    }
+    let compared = with(&stored(), json!({"status": {"sync": {"revision": COMMIT, "status": "Synced"}}}));
+    let stale = json!({"spec": {"revisionHistoryLimit": 1}, "status": {"sync": {"status": "OutOfSync"}}});
+    assert!(is_admitted(&webhook, "robin", &compared, stale));
+}
+
+#[test]
 fn history_does_not_move_to_where_it_is_forbidden() {
     let webhook = Webhook::new(&policy(&format!("project != 'p' || {FROM_ACME_MAIN}")));
     for (source, admitted) in [(evil(), false), (source(["https://acme/b", "shop", "main"]), true)] {

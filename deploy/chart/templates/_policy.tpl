@@ -76,3 +76,28 @@
 {{- define "syncguard.hasOwnRules" -}}
 {{- if or .Values.config.customRules .Values.config.rules .Values.config.overrides }}true{{ end -}}
 {{- end }}
+
+{{/* CEL: the writer is syncguard, the application controller or one of the given accounts. Takes the root, then those. */}}
+{{- define "syncguard.byAccount" -}}
+{{- $root := first . -}}
+{{- $ours := printf "system:serviceaccount:%s:%s" $root.Release.Namespace (include "syncguard.name" $root) -}}
+{{- $controller := ($root.Values.config.argocd).controllerAccount | default "argocd-application-controller" -}}
+{{- $accounts := concat (list $controller ".*application-controller") (last .) | join "|" -}}
+request.userInfo.username.matches('^({{ $ours }}|system:serviceaccount:{{ include "syncguard.argocdNamespace" $root }}:({{ $accounts }}))$')
+{{- end }}
+
+{{/* CEL: the writer is Argo CD at its own work. A manifest from Git comes under its field manager, like anyone's write. */}}
+{{- define "syncguard.byArgoCd" -}}
+{{- $agents := concat .Values.argocdServiceAccounts (list ".*argocd-server" ".*applicationset-controller") | uniq -}}
+({{ include "syncguard.byAccount" (list . $agents) }} && request.options.?fieldManager.orValue('') != 'argocd-controller')
+{{- end }}
+
+{{/* CEL: an update changes the parts of the status that a sync or a rollback deploys from. */}}
+{{- define "syncguard.newPast" -}}
+(request.kind.kind == 'Application' && has(object.status)
+&& (object.status.?history != oldObject.?status.?history
+{{- if include "syncguard.hasOwnRules" . }}
+|| ['revision', 'revisions'].exists(key, object.status.?sync[?key] != oldObject.?status.?sync[?key])
+{{- end }}
+|| (has(object.status.operationState) && object.status.?operationState != oldObject.?status.?operationState)))
+{{- end }}

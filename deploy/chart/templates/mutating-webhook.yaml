@@ -14,11 +14,10 @@
 {{- $approval := "metadata.?annotations[?'argocd.argoproj.io/deletion-approved']" }}
 {{- $forPolicy = list (include "syncguard.mayPruneData" . | replace "\n" " ") (printf "(oldObject != null && object.%s != oldObject.%s)" $approval $approval) }}
 {{- end }}
-{{- /* Parts of the status that Argo CD would deploy from, and that no rule has judged, are removed. */}}
+{{- /* Parts of the status that Argo CD would deploy from are removed where a rule denies them. */}}
 {{- if include "syncguard.hasOwnRules" . }}
 {{- $forPolicy = append $forPolicy (printf "(oldObject != null && %s && object.?status.?operationState.hasValue())" $startsSync) }}
-{{- $forPolicy = append $forPolicy "object.?status.?reconciledAt.optMap(time, oldObject == null || (time < oldObject.metadata.creationTimestamp && ['reconciledAt', 'sync'].exists(key, object.status[?key] != oldObject.?status[?key]))).orValue(false)" }}
-{{- $forPolicy = append $forPolicy "(oldObject != null && has(object.status) && !has(object.status.reconciledAt) && ['revision', 'revisions'].exists(key, object.status.?sync[?key].hasValue() && object.status.?sync[?key] != oldObject.?status.?sync[?key]))" }}
+{{- $forPolicy = append $forPolicy (printf "(oldObject == null ? has(object.status) : !%s && %s)" (include "syncguard.byArgoCd" .) (include "syncguard.newPast" . | replace "\n" " ")) }}
 {{- $forPolicy = append $forPolicy (include "syncguard.newSourcesInStatus" . | replace "\n" " ") }}
 {{- $forPolicy = append $forPolicy "(oldObject != null && object.?status.?history.hasValue() && ['project', 'destination'].exists(key, object.?spec[?key] != oldObject.?spec[?key]))" }}
 {{- end -}}

@@ -1,14 +1,9 @@
 {{- $argocd := include "syncguard.argocdNamespace" . }}
-{{- $controller := (.Values.config.argocd).controllerAccount | default "argocd-application-controller" }}
-{{- $ours := printf "system:serviceaccount:%s:%s" .Release.Namespace (include "syncguard.name" .) }}
-{{- $agents := concat .Values.argocdServiceAccounts (list ".*argocd-server" ".*applicationset-controller") | uniq }}
 
-{{- /* Conditions in CEL, which several entries share. A manifest that Argo CD applies from Git comes under its field
-manager, and is checked like anyone's write. One that fails or costs too much skips the call, so each loop is limited. */}}
-{{- $account := "request.userInfo.username.matches('^(%s|system:serviceaccount:%s:(%s|.*application-controller%s))$')" }}
-{{- $byController := printf $account $ours $argocd $controller "" }}
-{{- $byArgoCd := printf $account $ours $argocd $controller (print "|" (join "|" $agents)) }}
-{{- $byArgoCd = printf "(%s && request.options.?fieldManager.orValue('') != 'argocd-controller')" $byArgoCd }}
+{{- /* Conditions in CEL, which several entries share. One that fails or costs too much skips the call, so each loop is
+limited. */}}
+{{- $byController := include "syncguard.byAccount" (list . list) }}
+{{- $byArgoCd := include "syncguard.byArgoCd" . }}
 {{- $startsSync := printf "(oldObject != null && has(object.operation) && !has(oldObject.operation) && %s)" $byArgoCd }}
 {{- $newSpec := "(oldObject == null || object.?spec != oldObject.?spec)" }}
 {{- $stepsRollout := printf "(%s && request.userInfo.username.endsWith('applicationset-controller'))" $startsSync }}
@@ -50,16 +45,6 @@ for all of Argo CD, which ask for what they have resolved the spec's revision to
 .orValue(false))
 {{- end }}
 
-{{- /* A change to the parts of the status that a sync or a rollback deploys from. */}}
-{{- define "syncguard.newPast" -}}
-(request.kind.kind == 'Application' && has(object.status)
-&& (object.status.?history != oldObject.?status.?history
-|| (has(object.status.operationState) && object.status.?operationState != oldObject.?status.?operationState)
-|| (object.status.?reconciledAt.orValue('') >= object.metadata.creationTimestamp
-&& (['revision', 'revisions'].exists(key, object.status.?sync[?key].hasValue()
-&& oldObject.?status.?reconciledAt.orValue('') < object.metadata.creationTimestamp
-|| object.status.?sync[?key] != oldObject.?status.?sync[?key])))))
-{{- end }}
 {{- $newMetadata := include "syncguard.newMetadata" . }}
 {{- $newOverride := include "syncguard.newOverride" (list $byController $byArgoCd) }}
 {{- $newPast := include "syncguard.newPast" . }}

@@ -40,6 +40,8 @@ pub struct Mutated {
     pub added: Vec<String>,
     /// A line for each pattern that ends, with whether a password is lost by that.
     pub taken_back: Vec<(String, bool)>,
+    /// The parts of the status that are removed, because a rule denies what they would deploy.
+    pub removed: Vec<&'static str>,
 }
 
 /// A write as the mutator sees it.
@@ -77,8 +79,9 @@ pub fn mutate(write: Write, context: Context) -> Mutated {
     if let Some(revisions) = starts.then(|| guard::unpinned(change, app, context)).flatten() {
         patch.revisions(app, revisions);
     }
-    if context.policy.has_own_rules() && !mutated.puts_off_sync && !charts.environment.is_foreign {
-        overrides::unvouched(app, write.old).into_iter().for_each(|field| patch.remove(&["status", field]));
+    let is_judged = context.policy.has_own_rules() && !charts.environment.is_foreign;
+    if starts && is_judged && write.old.is_some_and(|old| overrides::keeps_last_state(app, old)) {
+        patch.remove(&["status", "operationState"]);
     }
     Mutated { patch: patch.0, ..mutated }
 }
@@ -230,7 +233,16 @@ pub(super) fn mutate_analysed(write: &Write, charts: &Analysis, context: Context
         () => Vec::new(),
     };
     let taken_back = advice::taken_back(&before, &plan, charts);
-    Mutated { patch: patch.0, before, plan, respects_sync, puts_off_sync, added, taken_back }
+    Mutated {
+        patch: patch.0,
+        before,
+        plan,
+        respects_sync,
+        puts_off_sync,
+        added,
+        taken_back,
+        removed: Vec::new(),
+    }
 }
 
 /// How far the Application may be changed, or `None` if it is to be left as it is.
