@@ -272,7 +272,7 @@ impl RenderWatch {
             || !added.groups.is_empty()
             || added.waiting.is_some()
             || loops.has_hint(stored.status)
-            || has_written_a_secret(stored.status);
+            || may_replace_a_secret(stored.status);
         let is_same = last.subject.details == subject.details;
         let is_outdated = !is_same || last.revisions != revisions;
         let rendering = match &last.result {
@@ -334,11 +334,11 @@ impl RenderWatch {
     }
 }
 
-/// Whether a sync of the compared revisions has changed a Secret. One by hand can come before any difference shows.
-fn has_written_a_secret(status: &Status) -> bool {
-    let mut secrets = status.resources.iter().filter(|resource| resource.kind == "Secret");
+/// Whether a sync of the compared revisions would change a Secret, or has. One by hand can come before any difference shows.
+fn may_replace_a_secret(status: &Status) -> bool {
+    let mut secrets = status.resources.iter().filter(|it| it.kind == "Secret" && !it.requires_pruning);
     let sync = LastSync::of(status).filter(|sync| status.is_current(sync.result()));
-    sync.is_some_and(|sync| secrets.any(|secret| sync.changed(&secret.id())))
+    secrets.any(|it| it.status == "OutOfSync" || sync.as_ref().is_some_and(|sync| sync.changed(&it.id())))
 }
 
 /// Asks whether a new group's fields exist, where the last full sync was of other revisions.

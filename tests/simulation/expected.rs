@@ -46,6 +46,8 @@ pub struct Expected {
     /// A sync may have gone ahead before a render showed that its commit supplies the password. Or nothing shows what
     /// one has written: there is no record, no status after an outage, or only the result of a server-side apply.
     pub may_miss_restart: bool,
+    /// New values have come since, whose sync restarts the pods anyway.
+    awaits_restart: bool,
     /// The Application was created again, or opted out, while a change or a repair was pending.
     pub has_lost_record: bool,
     /// syncguard's rules count as the owner's, since the record was dropped in an outage or another webhook has come between.
@@ -140,12 +142,16 @@ impl Expected {
         let is_unseen = !is_working || is_hurried || !was_deployed;
         let is_healed_blind = matches!(step, Step::EditLive(Part::PasswordSecret | Part::CertificateSecret))
             && setup.has(Feature::ServerSideApply);
-        self.may_miss_restart = step == Step::Recreate
+        let hides_a_write = step == Step::Recreate
             || is_healed_blind
             || (matches!(step, Step::Restore(_)) && !was_working)
-            || (matches!(edit, Some(Edit::Password(true) | Edit::PatternsNone(true))) && is_unseen)
-            || (self.may_miss_restart && (edit != Some(Edit::Values) || is_unseen));
-        self.has_lost_record |= (step == Step::Recreate && (!was_deployed || self.awaits_sync && !is_synced))
+            || (matches!(edit, Some(Edit::Password(true) | Edit::PatternsNone(true))) && is_unseen);
+        self.awaits_restart =
+            !hides_a_write && (self.awaits_restart || (edit == Some(Edit::Values) && !is_unseen));
+        self.may_miss_restart =
+            hides_a_write || (self.may_miss_restart && !(self.awaits_restart && is_deployed));
+        self.has_lost_record |= (step == Step::Recreate
+            && (!was_deployed || was_awaiting_sync || self.awaits_sync && !is_synced))
             || ((edit == Some(Edit::PatternsNone(true)) || step == Step::Policy(Mode::MutationOff))
                 && was_awaiting_sync);
         self.may_keep_supplied |= edit == Some(Edit::Password(false)) && !is_working;

@@ -246,3 +246,10 @@ fn a_rotation_spends_no_checksum_that_unwritten_certificates_need() {
     let steps = [Sync, out, Commit(Edit::Host), back, Rotate, Sync, Sync, Sync];
     run(known(&features, Knowledge::Catalogue, Automation::Manual), &steps);
 }
+
+#[test]
+fn a_password_that_is_supplied_and_withdrawn_before_any_sync_stays() {
+    let [supply, withdraw] = [true, false].map(|on| Commit(Edit::Password(on)));
+    let setup = known(&[Password, ValueFile], Knowledge::CatalogueAndRenders, Automation::Manual);
+    run(setup, &[Sync, supply, withdraw, HardRefresh, Sync]);
+}
