@@ -39,7 +39,7 @@ problems contains "team-repositories" if {
 	is_url(path)
 }
 
-is_url(path) if contains(path, ":")
+is_url(path) if not regex.match("^[ -9;-~]*$", path)
 
 is_url(path) if contains(path, "ARGOCD_")
 
@@ -53,9 +53,13 @@ is_team_repository(url) if {
 
 problems contains "no-production-prune" if {
 	endswith(app.spec.project, "production")
-	object.get(app.spec.syncPolicy.automated, "enabled", true)
 	app.spec.syncPolicy.automated.prune
+	is_automated
 }
+
+is_automated if object.get(app.spec.syncPolicy.automated, "enabled", true)
+
+is_automated if app.metadata.ownerReferences[_].kind == "ApplicationSet"
 
 problems contains "failure-notification" if {
 	app

@@ -11,8 +11,8 @@ customRules:
     severity: deny
 
   # The slash after the organisation keeps out `acme-payments-evil`. Git resolves `..` in a URL, even if it is escaped.
-  # A component or a file may be a URL too, also by way of Argo CD's variables. What the team's own files pull in, such as a
-  # remote base, is not seen.
+  # A component or a file may be a URL too, also by way of Argo CD's variables, or as `github.com/…` in any case or alphabet. So
+  # a path must be ASCII with no colon. What the team's own files pull in, such as a remote base, is not seen.
   - id: team-repositories
     kinds: [Application]
     expression: >-
@@ -22,17 +22,20 @@ customRules:
         && (source.?kustomize.?components.orValue([]) + source.?helm.?valueFiles.orValue([])
           + (source.?helm.?fileParameters.orValue([]) + source.?kustomize.?patches.orValue([]))
             .map(file, file.?path.orValue('')))
-          .all(path, !path.contains(':') && !path.contains('ARGOCD_') && !path.lowerAscii().contains('github.com')))
+          .all(path, path.matches('^[ -9;-~]*$') && !path.contains('ARGOCD_') && !path.lowerAscii().contains('github.com')))
     message: An Application of the project team-NAME must deploy from the organisation acme-NAME.
-    fix: Move the repository there, or mirror it.
+    fix: Move the repository there, or mirror it. Name its files by plain paths in ASCII.
     severity: deny
 
+  # Under RollingSync an ApplicationSet sets `enabled: false`, and then syncs and prunes by itself. Before Argo CD 3.3 it
+  # removes `automated` altogether, so there also forbid RollingSync in a rule for ApplicationSets.
   - id: no-production-prune
     kinds: [Application]
     expression: >-
       !project.endsWith('production')
-      || !object.spec.?syncPolicy.?automated.?enabled.orValue(true)
       || !object.spec.?syncPolicy.?automated.?prune.orValue(false)
+      || (!object.spec.syncPolicy.automated.?enabled.orValue(true)
+        && !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == 'ApplicationSet'))
     message: Production must not prune automatically.
     fix: Remove `prune`, and prune with a manual sync.
     severity: deny
@@ -76,5 +79,5 @@ customRules:
         && object.metadata.?annotations[?'syncguard.dev/patterns'] == oldObject.metadata.?annotations[?'syncguard.dev/patterns']
         && object.spec == oldObject.spec)
     message: An ApplicationSet generates this Application, and would undo the edit.
-    fix: Edit the ApplicationSet.
+    fix: Edit the ApplicationSet. In a sync, name no source or revision of your own.
     severity: deny

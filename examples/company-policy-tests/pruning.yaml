@@ -36,3 +36,17 @@ spec:
   destination: {name: in-cluster, namespace: shop}
   source: {repoURL: 'https://git.example.com/acme-shop/deploy.git', path: shop, targetRevision: main}
   syncPolicy: {automated: {prune: true}}
+---
+# expect: deny no-production-prune - as a set with RollingSync writes it
+apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata:
+  name: shop
+  labels: {owner: shop}
+  annotations: {notifications.argoproj.io/subscribe.on-sync-failed.slack: shop}
+  ownerReferences: [{apiVersion: argoproj.io/v1alpha1, kind: ApplicationSet, name: shops, uid: '1'}]
+spec:
+  project: production
+  destination: {name: in-cluster, namespace: shop}
+  source: {repoURL: 'https://git.example.com/acme-shop/deploy.git', path: shop, targetRevision: main}
+  syncPolicy: {automated: {enabled: false, prune: true}}

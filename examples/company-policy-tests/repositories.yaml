@@ -117,3 +117,19 @@ spec:
     path: wiki
     targetRevision: main
     kustomize: {patches: [{path: 'https://example.org/patch.yaml'}]}
+---
+# expect: deny team-repositories - Kustomize reads this dotted capital as an i
+apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata:
+  name: forum
+  labels: {owner: shop}
+  annotations: {notifications.argoproj.io/subscribe.on-sync-failed.slack: shop}
+spec:
+  project: team-shop
+  destination: {name: in-cluster, namespace: forum}
+  source:
+    repoURL: https://git.example.com/acme-shop/deploy.git
+    path: forum
+    targetRevision: main
+    kustomize: {components: ['gİthub.com/other/deploy.git//extra']}
