@@ -529,9 +529,9 @@ webhooks:
           && (request.userInfo.username.matches('^(system:serviceaccount:syncguard:syncguard|system:serviceaccount:argocd:(argocd-application-controller|.*application-controller))$')
           || (!has(sync.revisions) && size(sync.revision) == 40 && sync.revision.matches('^[0-9a-f]*$'))))))
           .orValue(false))
-          || (request.kind.kind == 'Application' && has(object.status)
+          || (request.kind.kind == 'Application' && (has(object.status)
           && (object.status.?history != oldObject.?status.?history
-          || (has(object.status.operationState) && object.status.?operationState != oldObject.?status.?operationState))))))
+          || (has(object.status.operationState) && object.status.?operationState != oldObject.?status.?operationState)))))))
           && (((oldObject != null && has(object.operation) && !has(oldObject.operation) && (request.userInfo.username.matches('^(system:serviceaccount:syncguard:syncguard|system:serviceaccount:argocd:(argocd-application-controller|.*application-controller|argocd-server|argocd-applicationset-controller|.*argocd-server|.*applicationset-controller))$') && request.options.?fieldManager.orValue('') != 'argocd-controller')) && request.userInfo.username.endsWith('applicationset-controller'))
           || (!(oldObject == null || object.?spec != oldObject.?spec) && !((oldObject != null && has(oldObject.metadata.deletionTimestamp)) && oldObject.metadata.?deletionGracePeriodSeconds.orValue(0) == 0 && size(object.metadata.?finalizers.orValue([])) == 0)
           && !((oldObject == null && request.kind.kind == 'AppProject' && request.namespace == 'argocd' && object.metadata.name == 'default') || (request.kind.kind == 'Application' && request.namespace == 'argocd' && object.metadata.name == 'syncguard' && object.?spec.?destination.?namespace.orValue('') == 'syncguard') || (oldObject != null && has(object.operation) && !has(oldObject.operation) && (request.userInfo.username.matches('^(system:serviceaccount:syncguard:syncguard|system:serviceaccount:argocd:(argocd-application-controller|.*application-controller|argocd-server|argocd-applicationset-controller|.*argocd-server|.*applicationset-controller))$') && request.options.?fieldManager.orValue('') != 'argocd-controller')) || ((oldObject != null && has(oldObject.metadata.deletionTimestamp)) && (request.userInfo.username.matches('^(system:serviceaccount:syncguard:syncguard|system:serviceaccount:argocd:(argocd-application-controller|.*application-controller|argocd-server|argocd-applicationset-controller|.*argocd-server|.*applicationset-controller))$') && request.options.?fieldManager.orValue('') != 'argocd-controller')))))
@@ -583,9 +583,9 @@ webhooks:
           'notified.notifications.argoproj.io', 'syncguard.dev/added'])
           && object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))))
           || (!(request.userInfo.username.matches('^(system:serviceaccount:syncguard:syncguard|system:serviceaccount:argocd:(argocd-application-controller|.*application-controller|argocd-server|argocd-applicationset-controller|.*argocd-server|.*applicationset-controller))$') && request.options.?fieldManager.orValue('') != 'argocd-controller')
-          && (request.kind.kind == 'Application' && has(object.status)
+          && (request.kind.kind == 'Application' && (has(object.status)
           && (object.status.?history != oldObject.?status.?history
-          || (has(object.status.operationState) && object.status.?operationState != oldObject.?status.?operationState)))))
+          || (has(object.status.operationState) && object.status.?operationState != oldObject.?status.?operationState))))))
           && !((oldObject != null && has(object.operation) && !has(oldObject.operation) && (request.userInfo.username.matches('^(system:serviceaccount:syncguard:syncguard|system:serviceaccount:argocd:(argocd-application-controller|.*application-controller|argocd-server|argocd-applicationset-controller|.*argocd-server|.*applicationset-controller))$') && request.options.?fieldManager.orValue('') != 'argocd-controller')) && request.userInfo.username.endsWith('applicationset-controller'))))
           && !((oldObject != null && has(oldObject.metadata.deletionTimestamp)) && oldObject.metadata.?deletionGracePeriodSeconds.orValue(0) == 0 && size(object.metadata.?finalizers.orValue([])) == 0)
   # The spec changes that are always allowed, so that each leaves an audit record.

@@ -149,9 +149,12 @@ pub fn admit(change: Change, writer: Writer, context: Context) -> Result<Decisio
             decision.findings = validate_analysed(change, charts.as_ref(), context);
         }
     }
-    let has_new_spec = change.old.is_none_or(|old| !change.object.has_same_spec(old));
+    let has_new_claim = change.old.is_none_or(|old| {
+        let [new, before] = [change.object, old].map(|it| it.metadata().annotation(record::ANNOTATION));
+        !change.object.has_same_spec(old) || (role == Role::Tenant && new != before)
+    });
     if let Some(charts) = charts.as_ref().filter(|_| change.request.is_some())
-        && (has_new_spec || decision.treatment != Treatment::JudgeSync)
+        && (has_new_claim || decision.treatment != Treatment::JudgeSync)
     {
         more = claims::made_up(change, charts, context);
         // The writes that start and end a sync must never be wedged.

@@ -19,7 +19,7 @@ use crate::argo::sync_options::RESPECT;
 use crate::argo::{Application, IgnoreRule, Kind, Object, ResourceId};
 use crate::hold::record::ANNOTATION;
 use crate::hold::{Analysis, Mutation, Record, Respect, with_marked};
-use crate::rules::{Rule, Severity};
+use crate::rules::{Rule, Severity, remove_additions};
 
 /// The denials for entries and groups that the write brings, and that the mutator would not add.
 pub(super) fn made_up(change: Change, charts: &Analysis, context: Context) -> Vec<Judged> {
@@ -44,6 +44,12 @@ pub(super) fn made_up(change: Change, charts: &Analysis, context: Context) -> Ve
         false => findings_of(Change { object: &evidence.keeping(app), ..change }, context, wanted),
     };
     let mut findings = denials_of(app, &claimed, &|_| true);
+    // To call one of the owner's entries syncguard's is to have it removed. The mutator refuses that, but it fails open.
+    if let Some(object) =
+        &context.policy.has_own_denials().then(|| evidence.removing(app, &claimed)).flatten()
+    {
+        findings.extend(findings_of(Change { object, ..change }, context, &|rule| is_chosen(rule, context)));
+    }
     findings.extend(
         rested.iter().flat_map(|(app, claim)| denials_of(app, claim, &|rule| is_chosen(rule, context))),
     );
@@ -153,6 +159,16 @@ impl Evidence {
     fn bears_out(&self, record: &Record) -> bool {
         record.rules.iter().all(|rule| self.has(rule))
             && (self.has_respect || record.respect != Some(Respect::Spec))
+    }
+
+    /// The Application without the entries that `claim` lists beyond that. `None` if there are none.
+    fn removing(&self, app: &Application, claim: &Record) -> Option<Object> {
+        let mut manifest: Value =
+            serde_json::from_str(app.json().filter(|_| !self.bears_out(claim))?).ok()?;
+        let rules = claim.rules.iter().filter(|rule| !self.has(rule)).cloned().collect();
+        let respect = claim.respect.filter(|_| !self.has_respect);
+        remove_additions(manifest.get_mut("spec")?, &Record { rules, respect, ..Record::default() });
+        Object::from_manifest(Kind::Application, manifest).ok()
     }
 
     /// The Application with only that much in its record, and only that much marked.

@@ -130,6 +130,12 @@ pub fn remove_forbidden(mutated: &mut Mutated, change: Change, writer: Writer, c
     else {
         return;
     };
+    // The write is about to be denied as it is.
+    if (change.old.is_none() || moves(change))
+        && findings_of(change, context, &|it| it.id == *rule).iter().any(denies)
+    {
+        return;
+    }
     let mut patch = Patch(std::mem::take(&mut mutated.patch));
     let has = |part: &&str| expendable.iter().any(|((path, _), _)| path.starts_with(part));
     mutated.removed = [HISTORY, COMPARED, STATE].into_iter().filter(has).collect();

@@ -361,6 +361,12 @@ fn a_made_up_record_hides_nothing(lab: &Lab) {
 
     let own =
         json!({"group": "apps", "kind": "Deployment", "name": "shop", "jsonPointers": ["/spec/replicas"]});
+    // The mutator cannot read so bulky a write, and so leaves its record as it is.
+    let unread = json!({
+        "metadata": {"annotations": {RECORD: json!({"version": 1, "rules": [own]}).to_string()}},
+        "operation": {"sync": {"dryRun": true, "syncOptions": vec![""; 100_001]}},
+    });
+    assert_denied(patch(&robin(lab), "shop", unread), "denied the request");
     let target = json!({"group": "apps", "kind": "Deployment", "name": "shop", "holds": "password", "pointers": ["/spec/replicas"]});
     let made_up = json!({
         "version": 2, "rendered": {}, "rules": [own], "respect": "syncs",

@@ -308,6 +308,16 @@ fn a_record_hides_only_what_syncguard_would_add_or_has_added() {
     }
 }
 
+#[test]
+fn a_record_that_the_mutator_has_missed_takes_no_entry_from_its_owner() {
+    let own =
+        json!([{"group": "apps", "kind": "Deployment", "name": "a", "jsonPointers": ["/spec/replicas"]}]);
+    let old = with(&stored(), json!({"spec": {"ignoreDifferences": own}}));
+    let claim =
+        json!({"metadata": {"annotations": {RECORD: json!({"version": 1, "rules": own}).to_string()}}});
+    assert!(!is_admitted(&Webhook::new(&policy("object.spec == oldObject.spec")), "robin", &old, claim));
+}
+
 /// The Application with a group that only a render has shown, in this state.
 fn with_group(app: &Value, state: Value) -> Value {
     let resource = json!({"group": "apps", "kind": "Deployment", "name": "web"});

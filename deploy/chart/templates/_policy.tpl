@@ -92,12 +92,13 @@ request.userInfo.username.matches('^({{ $ours }}|system:serviceaccount:{{ includ
 ({{ include "syncguard.byAccount" (list . $agents) }} && request.options.?fieldManager.orValue('') != 'argocd-controller')
 {{- end }}
 
-{{/* CEL: an update changes the parts of the status that a sync or a rollback deploys from. */}}
+{{/* CEL: an update changes the parts of the status that a sync or a rollback deploys from, or the record of what syncguard added. */}}
 {{- define "syncguard.newPast" -}}
-(request.kind.kind == 'Application' && has(object.status)
+(request.kind.kind == 'Application' && (has(object.status)
 && (object.status.?history != oldObject.?status.?history
+|| (has(object.status.operationState) && object.status.?operationState != oldObject.?status.?operationState))
 {{- if include "syncguard.hasOwnRules" . }}
-|| ['revision', 'revisions'].exists(key, object.status.?sync[?key] != oldObject.?status.?sync[?key])
-{{- end }}
-|| (has(object.status.operationState) && object.status.?operationState != oldObject.?status.?operationState)))
+|| ['revision', 'revisions'].exists(key, object.?status.?sync[?key].hasValue() && object.status.sync[?key] != oldObject.?status.?sync[?key])
+|| object.metadata.?annotations[?'syncguard.dev/added'] != oldObject.metadata.?annotations[?'syncguard.dev/added']
+{{- end }}))
 {{- end }}
