@@ -312,22 +312,22 @@ fn lasts(group: &Group, all: &[Group], charts: &Analysis) -> bool {
         || (group.is_firm() && group.fields.iter().any(|field| charts.may_come_back(field)))
 }
 
-/// Takes along the groups whose resources have left the namespace `from` for the new destination. No render may come to
+/// Takes along the groups whose resources have all left the namespace `from` for the new destination. No render may come to
 /// show that.
 fn follow_move(groups: &mut Vec<Group>, from: &str, charts: &Analysis) {
     let namespace = charts.spec.destination_namespace();
     let is_deployed = |resource: &ResourceId| {
         charts.deployed().known().is_some_and(|all| all.iter().any(|id| resource.names(id)))
     };
-    let moved = |field: &Field| {
-        let there = ResourceId { namespace: namespace.to_owned(), ..field.resource.clone() };
-        (field.resource.namespace == from && !is_deployed(&field.resource) && is_deployed(&there))
-            .then_some(there)
+    let has_moved = |group: &mut Group| {
+        group.fields.iter().all(|Field { resource, .. }| {
+            let there = ResourceId { namespace: namespace.to_owned(), ..resource.clone() };
+            resource.namespace == from && !is_deployed(resource) && is_deployed(&there)
+        })
     };
-    let has_moved = |group: &mut Group| group.fields.iter().any(|field| moved(field).is_some());
     for mut group in groups.extract_if(.., has_moved).collect::<Vec<_>>() {
         for field in &mut group.fields {
-            (field.resource, field.mark) = (moved(field).unwrap_or_else(|| field.resource.clone()), None);
+            (field.resource.namespace, field.mark) = (namespace.to_owned(), None);
         }
         groups.retain(|other| !other.overlaps(&group));
         groups.insert(0, Group { state: State::New, ..group });

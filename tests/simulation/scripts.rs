@@ -253,3 +253,12 @@ fn a_password_that_is_supplied_and_withdrawn_before_any_sync_stays() {
     let setup = known(&[Password, ValueFile], Knowledge::CatalogueAndRenders, Automation::Manual);
     run(setup, &[Sync, supply, withdraw, HardRefresh, Sync]);
 }
+
+#[test]
+fn a_ca_bundle_follows_certificates_that_move_to_another_namespace() {
+    let setup = child(&[Password, Certificates, CertificateBesidePassword, Namesake]);
+    run(
+        Setup { manager: Manager::Person(Method::ClientSide), ..setup },
+        &[CommitAndSync(Edit::MoveNamespace)],
+    );
+}
