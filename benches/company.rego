@@ -1,4 +1,4 @@
-# The six rules of examples/company-policy.yaml. OPA answers `POST /` with data.system.main.
+# The rules of examples/company-policy.yaml. OPA answers `POST /` with data.system.main.
 package system
 
 request := input.request
@@ -33,17 +33,25 @@ problems contains "team-repositories" if {
 	some path in array.flatten([
 		object.get(source, ["kustomize", "components"], []),
 		object.get(source, ["helm", "valueFiles"], []),
-		[file.path | some file in source.helm.fileParameters],
+		[$"{file.name} {file.path}" | some file in source.helm.fileParameters],
 		[patch.path | some patch in source.kustomize.patches],
 	])
-	is_url(path)
+	regex.match(`[^ -~]|[:=,]|ARGOCD_|(?i:github.com)`, path)
 }
 
-is_url(path) if not regex.match("^[ -9;-~]*$", path)
+problems contains "team-repositories" if {
+	startswith(app.spec.project, "team-")
+	some source in sources
+	some component in source.kustomize.components
+	is_outside(object.get(source, "path", ""), component)
+}
 
-is_url(path) if contains(path, "ARGOCD_")
+is_outside(_, component) if startswith(component, "/")
 
-is_url(path) if contains(lower(path), "github.com")
+is_outside(path, component) if {
+	folders := [folder | some folder in split(path, "/"); not folder in {"", ".", ".."}]
+	strings.count(concat("", [path, component]), "..") > count(folders)
+}
 
 is_team_repository(url) if {
 	startswith(url, $"https://git.example.com/acme-{substring(app.spec.project, 5, -1)}/")
@@ -53,13 +61,16 @@ is_team_repository(url) if {
 
 problems contains "no-production-prune" if {
 	endswith(app.spec.project, "production")
+	object.get(app.spec.syncPolicy.automated, "enabled", true)
 	app.spec.syncPolicy.automated.prune
-	is_automated
 }
 
-is_automated if object.get(app.spec.syncPolicy.automated, "enabled", true)
-
-is_automated if app.metadata.ownerReferences[_].kind == "ApplicationSet"
+problems contains "no-production-prune-by-sets" if {
+	endswith(app.spec.project, "production")
+	app.operation.sync.prune
+	not app.operation == request.oldObject.operation
+	endswith(request.userInfo.username, "applicationset-controller")
+}
 
 problems contains "failure-notification" if {
 	app
@@ -68,7 +79,7 @@ problems contains "failure-notification" if {
 
 is_subscribed if {
 	some key, recipient in app.metadata.annotations
-	recipient != ""
+	trim_space(recipient) != ""
 	startswith(key, "notifications.argoproj.io/subscribe.on-sync-failed.")
 }
 

@@ -1,4 +1,4 @@
-# Six ordinary company rules. Try them with `syncguard scan --config examples/company-policy.yaml`, and put them under
+# Ordinary company rules. Try them with `syncguard scan --config examples/company-policy.yaml`, and put them under
 # `config` in the chart's values. docs/custom-rules.md explains the fields, and company-policy-tests has examples for
 # `syncguard test`.
 version: 1
@@ -11,8 +11,9 @@ customRules:
     severity: deny
 
   # The slash after the organisation keeps out `acme-payments-evil`. Git resolves `..` in a URL, even if it is escaped.
-  # A component or a file may be a URL too, also by way of Argo CD's variables, or as `github.com/…` in any case or alphabet. So
-  # a path must be ASCII with no colon. What the team's own files pull in, such as a remote base, is not seen.
+  # A component or a file may be a URL too: by way of Argo CD's variables, as `github.com/…` in any case or alphabet, or after
+  # an `=` or a comma in Helm's argument. A component may also climb out of the repository. What the team's own files pull in,
+  # such as a remote base, is not seen.
   - id: team-repositories
     kinds: [Application]
     expression: >-
@@ -20,31 +21,44 @@ customRules:
         source.repoURL.startsWith('https://git.example.com/acme-' + project.substring(5) + '/')
         && !source.repoURL.contains('..') && !source.repoURL.contains('%')
         && (source.?kustomize.?components.orValue([]) + source.?helm.?valueFiles.orValue([])
-          + (source.?helm.?fileParameters.orValue([]) + source.?kustomize.?patches.orValue([]))
-            .map(file, file.?path.orValue('')))
-          .all(path, path.matches('^[ -9;-~]*$') && !path.contains('ARGOCD_') && !path.lowerAscii().contains('github.com')))
+          + source.?kustomize.?patches.orValue([]).map(patch, patch.?path.orValue(''))
+          + source.?helm.?fileParameters.orValue([]).map(file, file.?name.orValue('') + ' ' + file.?path.orValue('')))
+          .all(path, !path.matches('[^ -~]|[:=,]|ARGOCD_|(?i:github.com)'))
+        && source.?kustomize.?components.orValue([]).all(component, !component.startsWith('/')
+          && size((source.?path.orValue('') + component).split('..')) - 1
+            <= size(source.?path.orValue('').split('/').filter(folder, !(folder in ['', '.', '..'])))))
     message: An Application of the project team-NAME must deploy from the organisation acme-NAME.
     fix: Move the repository there, or mirror it. Name its files by plain paths in ASCII.
     severity: deny
 
-  # Under RollingSync an ApplicationSet sets `enabled: false`, and then syncs and prunes by itself. Before Argo CD 3.3 it
-  # removes `automated` altogether, so there also forbid RollingSync in a rule for ApplicationSets.
   - id: no-production-prune
     kinds: [Application]
     expression: >-
       !project.endsWith('production')
+      || !object.spec.?syncPolicy.?automated.?enabled.orValue(true)
       || !object.spec.?syncPolicy.?automated.?prune.orValue(false)
-      || (!object.spec.syncPolicy.automated.?enabled.orValue(true)
-        && !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == 'ApplicationSet'))
     message: Production must not prune automatically.
     fix: Remove `prune`, and prune with a manual sync.
+    severity: deny
+
+  # A set starts syncs itself, under RollingSync or by a templatePatch, whatever the Application's spec says. A sync that
+  # anyone else asks for counts as manual, even if that is a script or a manifest in Git.
+  - id: no-production-prune-by-sets
+    kinds: [Application]
+    expression: >-
+      !project.endsWith('production')
+      || !object.?operation.?sync.?prune.orValue(false)
+      || object.?operation == oldObject.?operation
+      || !request.userInfo.username.endsWith('applicationset-controller')
+    message: An ApplicationSet must not start a sync that prunes in production.
+    fix: Remove `prune` from its template, and prune with a manual sync.
     severity: deny
 
   - id: failure-notification
     kinds: [Application]
     expression: >-
       object.metadata.?annotations.orValue({}).exists(key,
-        key.startsWith('notifications.argoproj.io/subscribe.on-sync-failed.') && object.metadata.annotations[key] != '')
+        key.startsWith('notifications.argoproj.io/subscribe.on-sync-failed.') && object.metadata.annotations[key].trim() != '')
     message: Somebody must hear of a failed sync.
     fix: 'Add an annotation such as `notifications.argoproj.io/subscribe.on-sync-failed.slack: my-channel`.'
     link: https://argo-cd.readthedocs.io/en/stable/operator-manual/notifications/subscriptions/

@@ -29,7 +29,7 @@ pub fn manifest(index: u32) -> App {
         ]))
 }
 
-/// One that the company's six rules admit, each only after reading all that it can.
+/// One that the company's rules admit, each only after reading all that it can.
 pub fn of_a_team() -> App {
     let source = json!({"repoURL": "https://git.example.com/acme-production/deploy.git"});
     manifest(0)

@@ -37,7 +37,8 @@ spec:
   source: {repoURL: 'https://git.example.com/acme-shop/deploy.git', path: shop, targetRevision: main}
   syncPolicy: {automated: {prune: true}}
 ---
-# expect: deny no-production-prune - as a set with RollingSync writes it
+# expect: deny no-production-prune-by-sets - a step of a RollingSync
+# user: system:serviceaccount:argocd:argocd-applicationset-controller
 apiVersion: argoproj.io/v1alpha1
 kind: Application
 metadata:
@@ -50,3 +51,4 @@ spec:
   destination: {name: in-cluster, namespace: shop}
   source: {repoURL: 'https://git.example.com/acme-shop/deploy.git', path: shop, targetRevision: main}
   syncPolicy: {automated: {enabled: false, prune: true}}
+operation: {sync: {prune: true}}

@@ -133,3 +133,51 @@ spec:
     path: forum
     targetRevision: main
     kustomize: {components: ['gİthub.com/other/deploy.git//extra']}
+---
+# expect: deny team-repositories - Helm reads a second file out of the name
+apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata:
+  name: search
+  labels: {owner: shop}
+  annotations: {notifications.argoproj.io/subscribe.on-sync-failed.slack: shop}
+spec:
+  project: team-shop
+  destination: {name: in-cluster, namespace: search}
+  source:
+    repoURL: https://git.example.com/acme-shop/deploy.git
+    path: apps/search
+    targetRevision: main
+    helm: {fileParameters: [{name: 'extra=https://example.org/a.yaml,b', path: b.txt}]}
+---
+# expect: deny team-repositories - a component outside the repository
+apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata:
+  name: cart
+  labels: {owner: shop}
+  annotations: {notifications.argoproj.io/subscribe.on-sync-failed.slack: shop}
+spec:
+  project: team-shop
+  destination: {name: in-cluster, namespace: cart}
+  source:
+    repoURL: https://git.example.com/acme-shop/deploy.git
+    path: apps/cart
+    targetRevision: main
+    kustomize: {components: [../../../other/extra]}
+---
+# expect: allow - one inside it
+apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata:
+  name: basket
+  labels: {owner: shop}
+  annotations: {notifications.argoproj.io/subscribe.on-sync-failed.slack: shop}
+spec:
+  project: team-shop
+  destination: {name: in-cluster, namespace: basket}
+  source:
+    repoURL: https://git.example.com/acme-shop/deploy.git
+    path: apps/basket
+    targetRevision: main
+    kustomize: {components: [../../components/extra]}

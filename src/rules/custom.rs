@@ -78,6 +78,10 @@ impl CustomRule {
         needs_request(&self.expression)
     }
 
+    pub(super) fn reads_operation(&self) -> bool {
+        self.expression.reads_field("object", "operation")
+    }
+
     pub(super) fn reads_project(&self) -> bool {
         self.expression.reads("appProject")
     }

@@ -78,6 +78,11 @@ impl RuleSet {
         self.custom().iter().any(CustomRule::reads_project)
     }
 
+    /// Whether it is a custom rule about the sync request itself.
+    pub(crate) fn reads_operation(&self, rule: &Rule) -> bool {
+        self.custom().iter().any(|custom| custom.rule.id == rule.id && custom.reads_operation())
+    }
+
     /// Runs the rules that `wanted` picks, given each with its severity. `charts` is the analysis of `change`, which
     /// an AppProject does not have.
     pub fn run<'a>(

@@ -26,9 +26,12 @@ fn check_runs_the_rules_that_need_no_request_and_counts_the_others() {
         (1, vec!["deny owner-label".to_owned(), "deny failure-notification".to_owned()])
     );
     assert_eq!(run.findings()[0]["line"], 3);
-    assert_eq!(run.json()["skippedRules"], json!(["project-admins", "no-hand-edits"]));
+    assert_eq!(
+        run.json()["skippedRules"],
+        json!(["no-production-prune-by-sets", "project-admins", "no-hand-edits"])
+    );
     assert!(
-        workspace.run("check --config policy.yaml app.yaml").stdout.ends_with("Skipped 2 custom rules.\n")
+        workspace.run("check --config policy.yaml app.yaml").stdout.ends_with("Skipped 3 custom rules.\n")
     );
 
     let explained = workspace.run("explain --config policy.yaml project-admins").stdout;

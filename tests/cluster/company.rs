@@ -1,4 +1,4 @@
-//! The roll-out guide, from audit to enforce, with the six rules of examples/company-policy.yaml.
+//! The roll-out guide, from audit to enforce, with the rules of examples/company-policy.yaml.
 
 use std::fs;
 
@@ -100,7 +100,7 @@ fn scan_says_what_enforce_would_deny(lab: &Lab, values: &str) {
     assert!(
         enforced
             .stdout
-            .contains("Would be denied if created now: 1. With warnings: 0. Custom rules skipped: 2.")
+            .contains("Would be denied if created now: 1. With warnings: 0. Custom rules skipped: 3.")
     );
 }
 
@@ -176,9 +176,10 @@ fn old_findings_block_no_release_sync_or_refresh(lab: &Lab) {
     assert!(response.is_success() && response.warnings.concat().contains("[owner-label]"), "{response:?}");
     let calls = || [UPDATE_VALIDATOR, ARGOCD_VALIDATOR, RECORDER].map(|webhook| lab.webhook_calls(webhook));
     let before = calls();
-    lab.sync_well("shop");
     lab.refresh("shop");
     assert_eq!(calls(), before);
+    lab.sync_well("shop");
+    assert_eq!(calls().iter().sum::<u64>(), before.iter().sum::<u64>() + 1, "one rule reads the request");
 }
 
 fn a_move_or_a_label_is_no_way_around(lab: &Lab) {
@@ -202,6 +203,13 @@ fn a_move_or_a_label_is_no_way_around(lab: &Lab) {
         lab.api().as_user(APPSET_CONTROLLER).patch("applications", ARGOCD, "mover", &step),
         "[no-production-prune]",
     );
+    lab.put(&with_metadata(lab.app("rolled")).path("shop").spec(json!({"project": "production"})));
+    let pruning = |user| {
+        let request = json!({"operation": {"sync": {"prune": true}}});
+        lab.api().as_user(user).dry_run().patch("applications", ARGOCD, "rolled", &request)
+    };
+    assert_denied(pruning(APPSET_CONTROLLER), "[no-production-prune-by-sets]");
+    pruning(ARGOCD_SERVER).checked();
 }
 
 fn a_sets_new_application_is_judged_like_any_other(lab: &Lab) {

@@ -23,6 +23,8 @@ fn values(lab: &Lab) -> Value {
     let mut values = lab.knowing_mirrors();
     json_patch::merge(&mut values, &json!({"config": policy()}));
     let rules = values["config"]["customRules"].as_array_mut().unwrap();
+    // With it, every sync by hand would reach the webhook.
+    rules.retain(|rule| rule["id"] != "no-production-prune-by-sets");
     let repositories = rules.iter_mut().find(|rule| rule["id"] == "team-repositories").unwrap();
     repositories["expression"] =
         format!("project != 'team-shop' || sources.all(source, source.repoURL == '{}')", lab.repo_url())
@@ -366,7 +368,8 @@ fn a_made_up_record_hides_nothing(lab: &Lab) {
         "metadata": {"annotations": {RECORD: json!({"version": 1, "rules": [own]}).to_string()}},
         "operation": {"sync": {"dryRun": true, "syncOptions": vec![""; 100_001]}},
     });
-    assert_denied(patch(&robin(lab), "shop", unread), "denied the request");
+    assert_denied(patch(&robin(lab), "shop", unread.clone()), "denied the request");
+    assert_denied(patch(&robin(lab), "shop", json!({"operation": unread["operation"]})), "100000 entries");
     let target = json!({"group": "apps", "kind": "Deployment", "name": "shop", "holds": "password", "pointers": ["/spec/replicas"]});
     let made_up = json!({
         "version": 2, "rendered": {}, "rules": [own], "respect": "syncs",

@@ -152,6 +152,17 @@ fn an_old_finding_blocks_no_sync_and_a_pending_sync_does_not_move_with_the_app()
 }
 
 #[test]
+fn a_rule_that_reads_the_request_judges_each_but_the_controllers() {
+    let pruning = json!({"operation": {"sync": {"prune": true}}});
+    let admitted = |expression| {
+        let webhook = Webhook::new(&policy(expression));
+        ["robin", SERVER, CONTROLLER].map(|user| is_admitted(&webhook, user, &stored(), pruning.clone()))
+    };
+    assert_eq!(admitted("!object.?operation.?sync.?prune.orValue(false)"), [false, false, true]);
+    assert_eq!(admitted("request.operation == 'CREATE'"), [true; 3]);
+}
+
+#[test]
 fn a_hydrators_sync_source_is_a_source() {
     let hydrated = |sync_source: Value| {
         let dry = json!({"repoURL": "https://acme/a", "path": "a", "targetRevision": "main"});

@@ -2,7 +2,6 @@
 
 {{- /* Conditions in CEL, which several entries share. One that fails or costs too much skips the call, so each loop is
 limited. */}}
-{{- $byController := include "syncguard.byAccount" (list . list) }}
 {{- $byArgoCd := include "syncguard.byArgoCd" . }}
 {{- $startsSync := printf "(oldObject != null && has(object.operation) && !has(oldObject.operation) && %s)" $byArgoCd }}
 {{- $newSpec := "(oldObject == null || object.?spec != oldObject.?spec)" }}
@@ -32,21 +31,29 @@ limited. */}}
 && object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))))
 {{- end }}
 
-{{- /* A new sync request with sources, manifests or revisions of its own. Takes the conditions for the controller and
-for all of Argo CD, which ask for what they have resolved the spec's revision to. */}}
+{{- /* A new sync request with sources, manifests or revisions of its own. The controller and the rest of Argo CD ask for
+what they have resolved the spec's revision to. Under a custom rule that reads the request, it is anyone else's. A bulky one
+must be refused now, or the controller could not record its result. Takes the root. */}}
 {{- define "syncguard.newOverride" -}}
+{{- $byController := include "syncguard.byAccount" (list . list) -}}
 (object.?operation != oldObject.?operation && object.?operation.?sync.optMap(sync, has(sync.manifests)
+{{- if regexMatch "object[^ ]*operation" (toJson .Values.config.customRules) }}
+|| !({{ $byController }} && request.options.?fieldManager.orValue('') != 'argocd-controller')
+{{- end }}
+{{- if include "syncguard.hasOwnRules" . }}
+|| [object.operation.?info, sync.?resources, sync.?syncOptions].exists(list, size(list.orValue([])) > 1000)
+{{- end }}
 || (size(sync.?sources.orValue([])) > 0 ? sync.?sources != object.?spec.?sources
 : has(sync.source) && (sync.?source != object.?spec.?source
 || object.?spec.?sources.hasValue() || object.?spec.?sourceHydrator.hasValue()))
-|| ((has(sync.revision) || has(sync.revisions)) && !({{ last . }}
-&& ({{ first . }}
+|| ((has(sync.revision) || has(sync.revisions)) && !({{ include "syncguard.byArgoCd" . }}
+&& ({{ $byController }}
 || (!has(sync.revisions) && size(sync.revision) == 40 && sync.revision.matches('^[0-9a-f]*$'))))))
 .orValue(false))
 {{- end }}
 
 {{- $newMetadata := include "syncguard.newMetadata" . }}
-{{- $newOverride := include "syncguard.newOverride" (list $byController $byArgoCd) }}
+{{- $newOverride := include "syncguard.newOverride" . }}
 {{- $newPast := include "syncguard.newPast" . }}
 {{- /* A sync starts, and the last one's state, which it would deploy from, has not been removed. */}}
 {{- $keepsState := "" }}
