@@ -68,8 +68,13 @@ problems contains "no-production-prune" if {
 problems contains "no-production-prune-by-sets" if {
 	endswith(app.spec.project, "production")
 	app.operation.sync.prune
-	not app.operation == request.oldObject.operation
+	not is_under_way
 	endswith(request.userInfo.username, "applicationset-controller")
+}
+
+is_under_way if {
+	app.operation == request.oldObject.operation
+	app.spec.project == request.oldObject.spec.project
 }
 
 problems contains "failure-notification" if {

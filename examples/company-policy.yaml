@@ -48,7 +48,7 @@ customRules:
     expression: >-
       !project.endsWith('production')
       || !object.?operation.?sync.?prune.orValue(false)
-      || object.?operation == oldObject.?operation
+      || (object.?operation == oldObject.?operation && project == oldObject.spec.project)
       || !request.userInfo.username.endsWith('applicationset-controller')
     message: An ApplicationSet must not start a sync that prunes in production.
     fix: Remove `prune` from its template, and prune with a manual sync.

@@ -82,11 +82,13 @@ impl Treatment {
         let is_written_back = (is_being_deleted && metadata.finalizers != before.finalizers)
             || (has_operation(object) && !has_operation(old))
             || (has_new_record && role == Role::Controller);
+        // An empty block such as `directory: {}` has a meaning, so a tenant's sync must not bring one in.
+        let is_respelt = is_written_back && (role != Role::Tenant || is_being_deleted);
         // The mutator lifts and restores its entries in anyone's write. `claims` sees that they are its own.
         // A writer in whose write it takes a pattern back hears what that leaves.
         let is_upkeep = || is_written_back || (has_new_record && keeps_patterns(metadata, before));
         let has_same_spec =
-            object.has_same_spec(old) || (is_upkeep() && has_same_own_spec(object, old, is_written_back));
+            object.has_same_spec(old) || (is_upkeep() && has_same_own_spec(object, old, is_respelt));
         if !(has_same_spec || object.has_same_typed_spec(old)) || CHECKED_ANNOTATIONS.iter().any(has_changed)
         {
             Self::Judge

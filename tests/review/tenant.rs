@@ -200,6 +200,13 @@ fn the_empty_fields_that_a_program_drops_are_no_change() {
         starting(json!({"info": null, "syncPolicy": {"automated": {"enabled": null}}}))
     ));
 
+    assert!(!is_admitted(
+        &webhook,
+        "robin",
+        &old,
+        starting(json!({"info": null, "source": {"directory": {}}}))
+    ));
+
     let going = with(
         &old,
         json!({"metadata": {"deletionTimestamp": "2030-01-02T00:00:00Z", "finalizers": ["a", "b"]}}),
