@@ -24,6 +24,7 @@ pub(crate) mod raw;
 pub(crate) mod rbac;
 pub(crate) mod render_settings;
 pub mod repo_url;
+pub(crate) mod reserved;
 pub(crate) mod resource_lists;
 pub(crate) mod settings;
 pub(crate) mod source;

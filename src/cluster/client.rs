@@ -3,7 +3,8 @@
 use std::error::Error;
 use std::time::Duration;
 
-use futures::StreamExt;
+use axum::body::Bytes;
+use futures::{StreamExt, TryStreamExt};
 use http::{Request, Response};
 use http_body_util::{BodyStream, StreamBody};
 use kube::Client;
@@ -12,6 +13,7 @@ use kube::config::KubeconfigError;
 use tokio::time::{Instant, timeout_at};
 use tower::BoxError;
 
+use crate::argo::reserved::Respeller;
 use crate::text::{one_line, short_line};
 
 const TIMEOUT: Duration = Duration::from_secs(15);
@@ -39,6 +41,9 @@ pub fn with_timeout(client: Client, timeout: Duration) -> Client {
                     Ok::<_, BoxError>(frame.map(|frame| (frame, (body, deadline))))
                 },
             );
+            let mut respeller = Respeller::default();
+            let frames =
+                frames.map_ok(move |frame| frame.map_data(|data| Bytes::from(respeller.next(&data))));
             Ok::<_, BoxError>(Response::from_parts(head, StreamBody::new(frames)))
         }
     });

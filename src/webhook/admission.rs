@@ -289,7 +289,7 @@ fn unchecked(
             is_strict && matches!(why, Undecodable::Field(_)),
         ),
         Undecodable::Overloaded => {
-            ("syncguard is overloaded and could not check this write; try again".to_owned(), is_strict)
+            ("syncguard could not check this write, and may be overloaded; try again".to_owned(), is_strict)
         }
     };
     let is_denied =

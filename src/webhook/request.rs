@@ -81,7 +81,7 @@ pub(super) enum Undecodable {
     Field(String),
     /// The stored object could not be decoded either, so this write is not to blame. This is the path to name.
     AsBefore(String),
-    /// There was no time or memory to decode it.
+    /// There was no time or memory to decode it, or that failed.
     Overloaded,
 }
 
@@ -152,6 +152,9 @@ impl<'a> Request<'a> {
         // The API server puts all but `dryRun` and `options` before the objects.
         let (header, kind) = read(text)
             .or_else(|error| read(&format!("{}}}}}", text.split_once(",\"object\":").ok_or(error)?.0)))?;
+        if header.uid.is_empty() {
+            return Err(BadReview::NoUid);
+        }
         let objects = kind.map(|_| Err(Undecodable::Overloaded));
         Ok(Self { header, text: String::new(), objects, status: None, parsed_status: OnceCell::new() })
     }

@@ -23,6 +23,9 @@ fn shop(lab: &Lab, path: &str) -> App {
     freezing(lab.app("shop").merge(cascade), path)
 }
 
+/// serde_json has its own use for this. The lab reads it back only if its value is JSON text.
+pub const RESERVED_KEY: &str = "$serde_json::private::RawValue";
+
 #[test]
 fn only_new_faults_are_denied_and_only_spec_changes_are_seen() {
     let lab = Lab::with_argocd();
@@ -31,6 +34,7 @@ fn only_new_faults_are_denied_and_only_spec_changes_are_seen() {
     lab.apply(&shop(&lab, ".spec.parts[].colour"));
     // One object that cannot be read must not keep the caches from filling.
     assert!(lab.api().create(&too_deep(&lab, "deep")).is_success());
+    lab.put(&lab.app("reserved").spec(json!({"source": {"helm": {"valuesObject": {RESERVED_KEY: "{}"}}}})));
     let mut values = lab.knowing_mirrors();
     values["failurePolicy"] = json!("Fail");
     let syncguard = lab.install(values);

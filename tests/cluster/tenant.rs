@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::admission::RESERVED_KEY;
 use crate::charts::{RECORD, record, rule_count};
 use crate::company::{assert_denied, policy, with_metadata};
 use crate::lab::tools::argocd_is_at_least;
@@ -133,6 +134,12 @@ fn each_detour_is_denied_and_recorded(lab: &Lab, syncguard: &Syncguard) {
     assert_denied(
         patch(&robin(lab), "shop", json!({"operation": {"sync": {"revision": "other"}}})),
         "[from-main]",
+    );
+    let helm = json!({"spec": {"source": {"helm": {"valuesObject": {RESERVED_KEY: "{}"}}}}});
+    robin(lab).create(&team_app(lab, "reserved").merge(helm)).checked();
+    assert_denied(
+        patch(&robin(lab), "reserved", json!({"spec": {"source": forbidden(lab, "source")}})),
+        REPOSITORIES,
     );
     // An empty list does not stand in for the source, and a finished state is merged into the next.
     lab.put(&team_app(lab, "empty").spec(json!({"sources": []})));

@@ -82,6 +82,15 @@ fn a_write_that_is_too_large_to_read_is_denied_under_a_deny_rule() {
 }
 
 #[test]
+fn so_is_one_whose_object_cannot_be_parsed() {
+    let header = r#""uid":"1","kind":{"group":"argoproj.io","kind":"Application"},"operation":"CREATE""#;
+    let body = format!(r#"{{"request":{{{header},"object":{{"spec":nonsense}}}}}}"#);
+    let answer = serve_with("deny", "true").client().validate(body.as_bytes()).unwrap();
+    assert!(answer.body.contains(r#""allowed":false"#), "{answer:?}");
+    assert_eq!(serve_with("warn", "true").client().validate(body.as_bytes()).unwrap().status, 400);
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 fn a_denial_that_nobody_waited_for_is_not_recorded_as_one() {
     let serve = serve_with("deny", "false");

@@ -43,7 +43,7 @@ pub(super) enum Refusal {
 impl Refusal {
     /// Whether the request may well be a proper review, which we could not or would not finish.
     pub(super) fn is_ours(&self) -> bool {
-        matches!(self, Self::TooLarge | Self::Busy | Self::Overdue | Self::Internal)
+        matches!(self, Self::TooLarge | Self::Busy | Self::Overdue | Self::Malformed(_) | Self::Internal)
     }
 
     /// Closes the connection if the rest of the body is still on its way.

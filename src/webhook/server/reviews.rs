@@ -17,6 +17,7 @@ use super::answer::{Answer, Deadlines, Effort, Reviewer, Standing};
 use super::limiter::{ConnectionLimiter, Permit};
 use super::refusal::{Refusal, Refusals};
 use super::{Endpoint, MAX_BUFFERED_BYTES, MAX_REQUESTS, body};
+use crate::argo::reserved;
 
 /// A body up to this size, which holds a usual update, is first reviewed on the async worker that read it: even a
 /// contrived one takes little time and memory there. A larger one, or a costly rule, goes to a blocking thread.
@@ -73,6 +74,7 @@ impl Reviews {
         let (permit, mut bytes) = (self.limiter.acquire(), Vec::new());
         let read = body::read(body, &permit, &mut bytes, matches!(endpoint, Endpoint::Validate));
         let read = unless_evicted(&permit, timeout(self.read_timeout, read)).await;
+        reserved::respell(&mut bytes);
         let received = Arc::new(Received { endpoint, body: bytes, deadlines, permit });
         let answer = match read.and_then(|read| read.unwrap_or(Err(Refusal::TooSlow(self.read_timeout)))) {
             Ok(()) => self.settled_answer(&received).await,
