@@ -9,7 +9,7 @@ use super::{
     Decision, Field, Group, Inputs, Kind, LastSync, Mark, Planner, Reason, Record, Risk, State, inventory,
 };
 use crate::argo::application::REFRESH_ANNOTATION;
-use crate::argo::status::{Deployment, Status};
+use crate::argo::status::{Deployment, Resource, Status};
 use crate::argo::sync_options::APPLY_OUT_OF_SYNC_ONLY;
 use crate::catalogue::Evidence;
 use crate::render::Unsafe;
@@ -51,7 +51,9 @@ impl Planner<'_> {
                 _ => {}
             }
             if group.state == State::Assumed && *risk != Risk::Unknown && self.exists(group) {
-                group.state = State::Held;
+                // It was there before this Application, and only this field may show that the inputs have changed since.
+                let may_be_behind = group.kind == Kind::Other && group.rendered && is_liftable;
+                group.state = if may_be_behind { State::Lifted(Reason::Changed) } else { State::Held };
             }
         }
         for Decision { group, .. } in decisions.iter_mut().filter(|it| it.is_liftable) {
@@ -96,6 +98,8 @@ impl Planner<'_> {
         let released = self.record.released.as_ref().filter(|_| self.record.applies(&group.pattern));
         if let Some(released) = released.filter(|_| group.fields.iter().all(|field| ours.covers(field))) {
             released.adopt(group);
+        } else if is_liftable && self.has_moved(group) {
+            // It stays new until a sync has written it there.
         } else if let Some((at, time)) = self.written_by(&group.fields, inputs).filter(|_| is_liftable) {
             (group.state, group.written_at) = (State::Held, Some(at));
             group.issued = time.filter(|_| group.kind == Kind::Certificates);
@@ -115,6 +119,21 @@ impl Planner<'_> {
         } else if !is_liftable && (self.written_by(&group.fields, inputs).is_some() || self.exists(group)) {
             group.state = State::Held;
         }
+    }
+
+    /// Whether the last sync wrote one of its Secrets to another namespace. The history does not say where a sync went.
+    fn has_moved(&self, group: &Group) -> bool {
+        let (Some(status), Some(deployed)) = (self.charts.status(), self.charts.deployed().known()) else {
+            return false;
+        };
+        let secrets = group.fields.iter().filter(|it| it.is_in_secret() && it.resource.namespace.is_empty());
+        secrets.filter_map(|field| deployed.iter().find(|id| field.resource.names(id))).any(|now| {
+            let applied = status
+                .results()
+                .iter()
+                .filter(|it| it.status == "Synced" && it.kind == now.kind && it.name == now.name);
+            applied.clone().next().is_some() && applied.map(Resource::id).all(|id| id != *now)
+        })
     }
 
     /// The sync of these inputs that has written the fields, and its time.

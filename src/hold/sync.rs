@@ -166,8 +166,11 @@ impl Judge<'_> {
         all().filter(|(_, replaced)| replaced.is_none()).any(|(leader, _)| {
             all().filter(|(it, _)| it.follows(leader)).any(|(checksum, replaced)| {
                 let is_created = checksum.fields.iter().any(|it| sync.created(&it.resource));
-                (is_created && leader.is_applied())
-                    || (replaced.is_some() && checksum.is_applied() && is_left_out(leader))
+                let is_written = match checksum.is_applied() {
+                    true => replaced.is_some(),
+                    false => sync.is_ours() && checksum.fields.iter().any(|it| sync.changed(&it.resource)),
+                };
+                (is_created && leader.is_applied()) || (is_written && is_left_out(leader))
             })
         })
     }

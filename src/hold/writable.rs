@@ -51,8 +51,8 @@ impl WritableFields {
         let is_missing = facts.complete
             && facts.application(parent.namespace, parent.name).is_none()
             && !ownership.is_applied_by_argocd;
-        let is_declared =
-            ownership.declares_rules(charts.spec, record) && (!is_missing || record.rules.is_empty());
+        let has_only_others = record.rules.is_empty() && charts.spec.ignore_differences.is_some();
+        let is_declared = ownership.declares_rules(charts.spec, record) && (!is_missing || has_only_others);
         // Under the parent's Respect that rule would freeze the child's own entries.
         let marks_rules = is_declared
             && environment.settings.hides_marked_rules

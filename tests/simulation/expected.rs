@@ -46,6 +46,8 @@ pub struct Expected {
     /// A sync may have gone ahead before a render showed that its commit supplies the password. Or nothing shows what
     /// one has written: there is no record, no status after an outage, or only the result of a server-side apply.
     pub may_miss_restart: bool,
+    /// The Deployment may have got a checksum without the value under it, in this outage.
+    was_healed_in_outage: bool,
     /// New values have come since, whose sync restarts the pods anyway.
     awaits_restart: bool,
     /// The Application was created again, or opted out, while a change or a repair was pending.
@@ -142,8 +144,12 @@ impl Expected {
         let is_unseen = !is_working || is_hurried || !was_deployed;
         let is_healed_blind = matches!(step, Step::EditLive(Part::PasswordSecret | Part::CertificateSecret))
             && setup.has(Feature::ServerSideApply);
+        self.was_healed_in_outage = self.is_down
+            && (self.was_healed_in_outage
+                || matches!(step, Step::EditLive(Part::Workload) | Step::DeleteLive(Part::Workload)));
         let hides_a_write = step == Step::Recreate
             || is_healed_blind
+            || (self.was_healed_in_outage && (replaces || setup.manager == Manager::Set))
             || (matches!(step, Step::Restore(_)) && !was_working)
             || (matches!(edit, Some(Edit::Password(true) | Edit::PatternsNone(true))) && is_unseen);
         self.awaits_restart =

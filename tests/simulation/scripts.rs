@@ -262,3 +262,42 @@ fn a_ca_bundle_follows_certificates_that_move_to_another_namespace() {
         &[CommitAndSync(Edit::MoveNamespace)],
     );
 }
+
+#[test]
+fn the_manifest_that_a_restore_leaves_behind_is_not_a_helm_releases() {
+    let setup = Setup { manager: Manager::Helm, ..child(&[Certificates]) };
+    let [add, remove] = [Some(Rule::OtherKind), None].map(|rule| Commit(Edit::IgnoreRule(rule)));
+    Trial::run(&Sequence {
+        setup,
+        steps: vec![add, Apply, Restore(Method::ClientSide), remove, HardRefresh],
+    })
+    .unwrap();
+}
+
+#[test]
+fn a_new_application_restarts_pods_for_a_change_that_its_predecessor_missed() {
+    let setup = known(&[Password, Checksum], Knowledge::CatalogueAndRenders, Automation::SelfHeal);
+    run(setup, &[DestinationDown, Commit(UnseenValue), Recreate, DestinationUp]);
+}
+
+#[test]
+fn a_rotation_in_which_the_hold_ends_spends_no_checksum() {
+    let manager = Manager::Parent { method: Method::ServerSide, self_heal: true };
+    let setup = Setup {
+        manager,
+        ..known(&[Certificates, TokenFile, Checksum], Knowledge::Renders, Automation::SelfHeal)
+    };
+    run(setup, &[Restore(Method::ServerSide), Sync, OtherWebhook(true), Rotate]);
+}
+
+#[test]
+fn a_sync_to_the_old_namespace_has_not_written_certificates_in_the_new_one() {
+    let features = [Certificates, CertificateChecksum, ServerSideApply, ValueFile];
+    let manager = Manager::Parent { method: Method::ServerSide, self_heal: true };
+    let setup = Setup { manager, ..known(&features, Knowledge::Renders, Automation::SelfHeal) };
+    let [values, unrelated] = [Edit::Values, Edit::Unrelated].map(CommitAndSync);
+    run(
+        setup,
+        &[Restore(Method::Replace), OtherWebhook(true), values, unrelated, Commit(Edit::MoveNamespace)],
+    );
+}
