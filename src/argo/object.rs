@@ -122,6 +122,17 @@ impl Object {
         self.raw().member(name)
     }
 
+    /// The same with another [`Self::json`], which has the fields that it was made without.
+    pub(crate) fn with_json(mut self, text: String) -> Self {
+        let raw = match &mut self {
+            Self::Application(app) => &mut app.raw,
+            Self::ApplicationSet(set) => &mut set.raw,
+            Self::AppProject(project) => &mut project.raw,
+        };
+        *raw = Raw::new(raw.spec.take(), Some(text.into()));
+        self
+    }
+
     /// For a reader that has found them already.
     pub(crate) fn note_members(&self, members: Members) {
         _ = self.raw().members.set(members);

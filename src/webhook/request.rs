@@ -6,6 +6,7 @@
 //! cannot be decoded must still be answered.
 
 use std::cell::OnceCell;
+use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -309,7 +310,7 @@ impl RawObject<'_> {
         Ok(object)
     }
 
-    /// The slow way, which drops nulls and names the field that has the wrong type.
+    /// The slow way, which drops nulls and names the field that has the wrong type. A server-side apply can send them.
     fn decode_as_manifest(&self, kind: Kind) -> Result<Object, Undecodable> {
         let mut manifest = Map::new();
         let [spec, operation] = [self.spec, self.operation].map(|raw| raw.map(RawValue::get));
@@ -319,8 +320,14 @@ impl RawObject<'_> {
             let value = serde_json::from_str(text).map_err(|_| Undecodable::TooDeep)?;
             manifest.insert(key.to_owned(), value);
         }
-        Object::from_manifest(kind, Value::Object(manifest))
-            .map_err(|error| Undecodable::Field(error.path().to_string()))
+        let parts = Object::from_manifest(kind, Value::Object(manifest))
+            .map_err(|error| Undecodable::Field(error.path().to_string()))?;
+        let others =
+            self.members.iter().filter_map(|(name, place)| Some((&**name, self.text.get(place.clone())?)));
+        let members: BTreeMap<_, _> = others.chain(parts.members()).collect();
+        let members: Vec<_> =
+            members.iter().map(|(name, text)| format!("{}:{text}", Value::from(*name))).collect();
+        Ok(parts.with_json(format!("{{{}}}", members.join(","))))
     }
 }
 
@@ -369,9 +376,10 @@ mod tests {
 
     #[test]
     fn nulls_are_dropped_as_the_api_server_drops_them() {
-        let new = r#"{"metadata":{"labels":null},"spec":{"sources":null,"project":"a"}}"#;
+        let new = r#"{"metadata":{"labels":null},"spec":{"sources":null,"project":"a"},"status":{"a":1}}"#;
         let new = objects(Kind::Application, new, "null").unwrap().new;
         assert_eq!((new.project_name(), raw_spec(&new)), ("a", r#"{"project":"a"}"#));
+        assert_eq!(new.json(), Some(r#"{"metadata":{},"spec":{"project":"a"},"status":{"a":1}}"#));
     }
 
     #[test]

@@ -25,7 +25,7 @@ fn values(lab: &Lab) -> Value {
     json_patch::merge(&mut values, &json!({"config": policy()}));
     let rules = values["config"]["customRules"].as_array_mut().unwrap();
     // With it, every sync by hand would reach the webhook.
-    rules.retain(|rule| rule["id"] != "no-production-prune-by-sets");
+    rules.retain(|rule| rule["id"] != "production-prune-is-manual");
     let repositories = rules.iter_mut().find(|rule| rule["id"] == "team-repositories").unwrap();
     repositories["expression"] =
         format!("project != 'team-shop' || sources.all(source, source.repoURL == '{}')", lab.repo_url())
@@ -100,6 +100,7 @@ fn a_tenant_finds_no_way_around_a_deny_rule() {
         a_move_leaves_forbidden_history_behind(&lab),
         an_app_that_is_being_deleted_is_judged_until_it_is_gone(&lab),
         a_made_up_deletion_exempts_nothing(&lab),
+        a_null_in_the_metadata_hides_nothing(&lab),
         a_made_up_record_hides_nothing(&lab),
         a_project_cannot_be_created_afterwards(&lab),
         a_costly_write_is_denied_in_time(&lab, &syncguard),
@@ -344,6 +345,25 @@ fn a_made_up_deletion_exempts_nothing(lab: &Lab) {
     assert_denied(apply(&app.clone().spec(source.clone())), REPOSITORIES);
     apply(&app).checked();
     assert_denied(patch(&robin(lab), "doomed", json!({"spec": source})), REPOSITORIES);
+}
+
+/// Only a server-side apply gets one as far as admission.
+fn a_null_in_the_metadata_hides_nothing(lab: &Lab) {
+    let path = lab.api().path("applications", ARGOCD, "nulls") + "?fieldManager=robin&force=true";
+    let apply = |app: &App| robin(lab).try_send("PATCH", &path, "application/apply-patch+yaml", app).unwrap();
+    let app = team_app(lab, "nulls");
+    apply(&app).checked();
+    let with_null = |field: &str, mut app: App| {
+        app.0["metadata"][field] = Value::Null;
+        app
+    };
+    assert_denied(apply(&with_null("labels", app.clone())), "[owner-label]");
+    assert_denied(apply(&with_null("annotations", app.clone())), "[failure-notification]");
+    for field in ["finalizers", "ownerReferences", "generateName", "deletionTimestamp"] {
+        for (_, detour) in known_detours(lab) {
+            assert_denied(apply(&with_null(field, app.clone().merge(detour))), REPOSITORIES);
+        }
+    }
 }
 
 fn a_made_up_record_hides_nothing(lab: &Lab) {
