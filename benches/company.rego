@@ -50,7 +50,7 @@ is_outside(_, component) if startswith(component, "/")
 
 is_outside(path, component) if {
 	folders := [folder | some folder in split(path, "/"); not folder in {"", ".", ".."}]
-	strings.count(concat("", [path, component]), "..") > count(folders)
+	strings.count(concat("/", [path, component]), "..") > count(folders)
 }
 
 is_team_repository(url) if {
@@ -65,16 +65,22 @@ problems contains "no-production-prune" if {
 	app.spec.syncPolicy.automated.prune
 }
 
-problems contains "no-production-prune-by-sets" if {
+problems contains "production-prune-is-manual" if {
 	endswith(app.spec.project, "production")
-	app.operation.sync.prune
-	not is_under_way
-	endswith(request.userInfo.username, "applicationset-controller")
+	app.operation
+	is_pruning
+	is_unasked
 }
 
-is_under_way if {
-	app.operation == request.oldObject.operation
-	app.spec.project == request.oldObject.spec.project
+is_pruning if app.operation.sync.prune
+
+is_pruning if app.status.operationState.operation.sync.prune
+
+is_unasked if app.spec.project != request.oldObject.spec.project
+
+is_unasked if {
+	not app.operation == request.oldObject.operation
+	endswith(request.userInfo.username, "applicationset-controller")
 }
 
 problems contains "failure-notification" if {

@@ -25,7 +25,7 @@ customRules:
           + source.?helm.?fileParameters.orValue([]).map(file, file.?name.orValue('') + ' ' + file.?path.orValue('')))
           .all(path, !path.matches('[^ -~]|[:=,]|ARGOCD_|(?i:github.com)'))
         && source.?kustomize.?components.orValue([]).all(component, !component.startsWith('/')
-          && size((source.?path.orValue('') + component).split('..')) - 1
+          && size((source.?path.orValue('') + '/' + component).split('..')) - 1
             <= size(source.?path.orValue('').split('/').filter(folder, !(folder in ['', '.', '..'])))))
     message: An Application of the project team-NAME must deploy from the organisation acme-NAME.
     fix: Move the repository there, or mirror it. Name its files by plain paths in ASCII.
@@ -41,17 +41,18 @@ customRules:
     fix: Remove `prune`, and prune with a manual sync.
     severity: deny
 
-  # A set starts syncs itself, under RollingSync or by a templatePatch, whatever the Application's spec says. A sync that
-  # anyone else asks for counts as manual, even if that is a script or a manifest in Git.
-  - id: no-production-prune-by-sets
+  # A set starts syncs itself, under RollingSync or by a templatePatch, whatever the Application's spec says. And an automated
+  # sync that is retried would go on pruning after a move. A sync that anyone else asks for in production counts as manual,
+  # even if that is a script or a manifest in Git.
+  - id: production-prune-is-manual
     kinds: [Application]
     expression: >-
-      !project.endsWith('production')
-      || !object.?operation.?sync.?prune.orValue(false)
-      || (object.?operation == oldObject.?operation && project == oldObject.spec.project)
-      || !request.userInfo.username.endsWith('applicationset-controller')
-    message: An ApplicationSet must not start a sync that prunes in production.
-    fix: Remove `prune` from its template, and prune with a manual sync.
+      !project.endsWith('production') || !has(object.operation)
+      || !(object.operation.?sync.?prune.orValue(false) || object.?status.?operationState.?operation.?sync.?prune.orValue(false))
+      || (project == oldObject.?spec.?project.orValue(project)
+        && (object.?operation == oldObject.?operation || !request.userInfo.username.endsWith('applicationset-controller')))
+    message: A sync that prunes in production must be asked for there, and not by an ApplicationSet.
+    fix: Terminate the sync, or remove `prune` from the set's template. Then prune with a manual sync.
     severity: deny
 
   - id: failure-notification

@@ -37,7 +37,7 @@ spec:
   source: {repoURL: 'https://git.example.com/acme-shop/deploy.git', path: shop, targetRevision: main}
   syncPolicy: {automated: {prune: true}}
 ---
-# expect: deny no-production-prune-by-sets - a step of a RollingSync
+# expect: deny production-prune-is-manual - a step of a RollingSync
 # user: system:serviceaccount:argocd:argocd-applicationset-controller
 apiVersion: argoproj.io/v1alpha1
 kind: Application

@@ -178,6 +178,6 @@ spec:
   destination: {name: in-cluster, namespace: basket}
   source:
     repoURL: https://git.example.com/acme-shop/deploy.git
-    path: apps/basket
+    path: apps/basket/.
     targetRevision: main
-    kustomize: {components: [../../components/extra]}
+    kustomize: {components: [./../../components/extra]}

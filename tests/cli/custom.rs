@@ -28,7 +28,7 @@ fn check_runs_the_rules_that_need_no_request_and_counts_the_others() {
     assert_eq!(run.findings()[0]["line"], 3);
     assert_eq!(
         run.json()["skippedRules"],
-        json!(["no-production-prune-by-sets", "project-admins", "no-hand-edits"])
+        json!(["production-prune-is-manual", "project-admins", "no-hand-edits"])
     );
     assert!(
         workspace.run("check --config policy.yaml app.yaml").stdout.ends_with("Skipped 3 custom rules.\n")

@@ -208,8 +208,15 @@ fn a_move_or_a_label_is_no_way_around(lab: &Lab) {
         let request = json!({"operation": {"sync": {"prune": true}}});
         lab.api().as_user(user).dry_run().patch("applications", ARGOCD, "rolled", &request)
     };
-    assert_denied(pruning(APPSET_CONTROLLER), "[no-production-prune-by-sets]");
+    assert_denied(pruning(APPSET_CONTROLLER), "[production-prune-is-manual]");
     pruning(ARGOCD_SERVER).checked();
+    let waiting = with_metadata(lab.app("retried")).annotation("argocd.argoproj.io/skip-reconcile", "true");
+    lab.put(
+        &waiting.merge(json!({"operation": {"initiatedBy": {"automated": true}, "sync": {"prune": true}}})),
+    );
+    let moved =
+        lab.api().patch("applications", ARGOCD, "retried", &json!({"spec": {"project": "production"}}));
+    assert_denied(moved, "[production-prune-is-manual]");
 }
 
 fn a_sets_new_application_is_judged_like_any_other(lab: &Lab) {
