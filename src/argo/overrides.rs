@@ -113,9 +113,10 @@ impl<'a> Fields<'a> {
     }
 
     /// The revisions of the last comparison. Nothing else in it is deployed.
-    pub(crate) fn compared_revisions(&self) -> [Value; 2] {
-        let sync = self.comparison().and_then(|text| parse(text).ok()).unwrap_or_default();
-        ["revision", "revisions"].map(|key| sync[key].clone())
+    pub(crate) fn compared_revisions(&self) -> Result<[Option<&'a str>; 2], Unreadable> {
+        let sync: BTreeMap<&str, &RawValue> =
+            serde_json::from_str(self.comparison().unwrap_or("{}")).map_err(|_| Unreadable)?;
+        Ok(["revision", "revisions"].map(|key| sync.get(key).map(|it| it.get())))
     }
 
     pub(crate) fn history(&self) -> impl DoubleEndedIterator<Item = &'a str> + ExactSizeIterator {

@@ -56,10 +56,8 @@ pub(super) fn judge<'a>(change: Change<'a>, role: Role, context: Context) -> Res
     let old = change.old.and_then(|old| Fields::of(old).ok()).unwrap_or_default();
     let (old_syncs, old_past) = (old.syncs(), old.past());
     let is_recording = role == Role::Controller && change.old.is_some();
-    let is_carried = |field: &Field| {
-        old_past.contains(field)
-            || (field.0 == COMPARED && (is_recording || new.compared_revisions() == old.compared_revisions()))
-    };
+    let is_compared = is_recording || Some(new.compared_revisions()?) == old.compared_revisions().ok();
+    let is_carried = |field: &Field| old_past.contains(field) || (field.0 == COMPARED && is_compared);
     let (mut carried, added): (Vec<_>, Vec<_>) = new.past().into_iter().partition(is_carried);
     carried.retain(|(path, _)| *path == HISTORY && moves(change));
     let mut fields = new.syncs();
