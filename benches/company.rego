@@ -80,7 +80,14 @@ is_unasked if app.spec.project != request.oldObject.spec.project
 
 is_unasked if {
 	not app.operation == request.oldObject.operation
-	endswith(request.userInfo.username, "applicationset-controller")
+	is_by_controller
+}
+
+is_by_controller if endswith(request.userInfo.username, "applicationset-controller")
+
+is_by_controller if {
+	endswith(request.userInfo.username, "application-controller")
+	not app.spec.syncPolicy.automated.prune
 }
 
 problems contains "failure-notification" if {
@@ -105,7 +112,7 @@ problems contains "no-hand-edits" if {
 	some owner in request.oldObject.metadata.ownerReferences
 	owner.kind == "ApplicationSet"
 	request.userInfo.username != "system:serviceaccount:argocd:argocd-applicationset-controller"
-	not argocd_writes
+	request.userInfo.username != "system:serviceaccount:argocd:argocd-server"
 	not is_unchanged
 }
 

@@ -41,17 +41,20 @@ customRules:
     fix: Remove `prune`, and prune with a manual sync.
     severity: deny
 
-  # A set starts syncs itself, under RollingSync or by a templatePatch, whatever the Application's spec says. And an automated
-  # sync that is retried would go on pruning after a move. A sync that anyone else asks for in production counts as manual,
-  # even if that is a script or a manifest in Git.
+  # A set starts syncs itself, under RollingSync or by a templatePatch, whatever the Application's spec says. And after a move
+  # Argo CD may retry a sync, or ask for one, by the old spec. A sync that anyone else asks for in production counts as manual,
+  # even if that is a script.
   - id: production-prune-is-manual
     kinds: [Application]
     expression: >-
       !project.endsWith('production') || !has(object.operation)
       || !(object.operation.?sync.?prune.orValue(false) || object.?status.?operationState.?operation.?sync.?prune.orValue(false))
       || (project == oldObject.?spec.?project.orValue(project)
-        && (object.?operation == oldObject.?operation || !request.userInfo.username.endsWith('applicationset-controller')))
-    message: A sync that prunes in production must be asked for there, and not by an ApplicationSet.
+        && (object.?operation == oldObject.?operation
+          || !request.userInfo.username.matches('application(set)?-controller$')
+          || (request.userInfo.username.endsWith('application-controller')
+            && object.spec.?syncPolicy.?automated.?prune.orValue(false))))
+    message: A sync that prunes in production must be asked for there, by a person.
     fix: Terminate the sync, or remove `prune` from the set's template. Then prune with a manual sync.
     severity: deny
 
@@ -66,9 +69,9 @@ customRules:
     severity: deny
 
   # The next two cannot tell argocd-server's users apart: whatever is done in Argo CD's UI or CLI comes from its one
-  # ServiceAccount. Both admit it, so that the UI goes on working. Limit its users in
-  # argocd-rbac-cm. The application controller is the account that applies manifests from Git, so keep AppProjects out
-  # of the kinds that the teams' projects may deploy. Argo CD treats whoever can deploy one as its administrator.
+  # ServiceAccount. Both admit it, so that the UI goes on working. Limit its users in argocd-rbac-cm. The first also admits
+  # the application controller, which applies manifests from Git, so keep AppProjects out of the kinds that the teams' projects
+  # may deploy. Argo CD treats whoever can deploy one as its administrator.
   - id: project-admins
     kinds: [AppProject]
     expression: >-
@@ -81,14 +84,14 @@ customRules:
     severity: deny
 
   # It reads the old object's owner, and guards that too, so that nobody can first disown an Application and then edit it.
-  # The annotation would have syncguard edit the spec. Creating one anew is admitted, as a restore needs, and the set undoes that.
+  # The annotation would have syncguard edit the spec. Creating one anew is admitted, as a restore needs, also by a
+  # parent, and the set undoes that.
   - id: no-hand-edits
     kinds: [Application]
     expression: >-
       !oldObject.?metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == 'ApplicationSet')
       || request.userInfo.username in [
         'system:serviceaccount:argocd:argocd-applicationset-controller',
-        'system:serviceaccount:argocd:argocd-application-controller',
         'system:serviceaccount:argocd:argocd-server']
       || (object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences
         && object.metadata.?annotations[?'syncguard.dev/patterns'] == oldObject.metadata.?annotations[?'syncguard.dev/patterns']

@@ -79,7 +79,7 @@ fn the_roll_out_guide_leads_from_audit_to_enforce() {
     move_to(&lab, &syncguard, "enforce");
     scenarios!(
         lab,
-        each_of_the_six_denies(&lab),
+        each_rule_denies(&lab),
         old_findings_block_no_release_sync_or_refresh(&lab),
         a_move_or_a_label_is_no_way_around(&lab),
         a_sets_new_application_is_judged_like_any_other(&lab),
@@ -146,7 +146,7 @@ fn syncguard_may_mend_a_generated_app(lab: &Lab, syncguard: &Syncguard) {
     move_to(lab, syncguard, "warn");
 }
 
-fn each_of_the_six_denies(lab: &Lab) {
+fn each_rule_denies(lab: &Lab) {
     let api = lab.api().as_user("robin").dry_run();
     let good = || with_metadata(lab.app("new"));
     api.create(&good()).checked();
@@ -166,7 +166,9 @@ fn each_of_the_six_denies(lab: &Lab) {
     for patch in
         [json!({"spec": {"source": {"path": "mine"}}}), json!({"metadata": {"ownerReferences": null}})]
     {
-        assert_denied(api.patch("applications", ARGOCD, "generated-0", &patch), "[no-hand-edits]");
+        for writer in [&api, &lab.api().as_user(CONTROLLER)] {
+            assert_denied(writer.patch("applications", ARGOCD, "generated-0", &patch), "[no-hand-edits]");
+        }
     }
 }
 
@@ -206,9 +208,11 @@ fn a_move_or_a_label_is_no_way_around(lab: &Lab) {
     lab.put(&with_metadata(lab.app("rolled")).path("shop").spec(json!({"project": "production"})));
     let pruning = |user| {
         let request = json!({"operation": {"sync": {"prune": true}}});
-        lab.api().as_user(user).dry_run().patch("applications", ARGOCD, "rolled", &request)
+        lab.api().as_user(user).patch("applications", ARGOCD, "rolled", &request)
     };
-    assert_denied(pruning(APPSET_CONTROLLER), "[production-prune-is-manual]");
+    for controller in [APPSET_CONTROLLER, CONTROLLER] {
+        assert_denied(pruning(controller), "[production-prune-is-manual]");
+    }
     pruning(ARGOCD_SERVER).checked();
     let waiting = with_metadata(lab.app("retried")).annotation("argocd.argoproj.io/skip-reconcile", "true");
     lab.put(

@@ -108,6 +108,8 @@ fn a_past_that_the_mutator_has_not_removed_is_denied_whatever_its_date() {
             );
         }
     }
+    let bulky = json!({"status": {"sync": {"revision": "other", "revisions": vec![""; 100_001]}}});
+    assert!(!is_admitted(&webhook, "robin", &stored(), bulky));
     let compared = with(&stored(), json!({"status": {"sync": {"revision": COMMIT, "status": "Synced"}}}));
     let stale = json!({"spec": {"revisionHistoryLimit": 1}, "status": {"sync": {"status": "OutOfSync"}}});
     assert!(is_admitted(&webhook, "robin", &compared, stale));
@@ -152,14 +154,16 @@ fn an_old_finding_blocks_no_sync_and_a_pending_sync_does_not_move_with_the_app()
 }
 
 #[test]
-fn a_rule_that_reads_the_request_judges_each_but_the_controllers() {
+fn a_rule_that_reads_the_request_judges_each_but_the_controllers_for_the_spec() {
     let pruning = json!({"operation": {"sync": {"prune": true}}});
-    let admitted = |expression| {
+    let automated = with(&stored(), json!({"spec": {"syncPolicy": {"automated": {"prune": true}}}}));
+    let admitted = |expression, old: &Value| {
         let webhook = Webhook::new(&policy(expression));
-        ["robin", SERVER, CONTROLLER].map(|user| is_admitted(&webhook, user, &stored(), pruning.clone()))
+        ["robin", SERVER, CONTROLLER].map(|user| is_admitted(&webhook, user, old, pruning.clone()))
     };
-    assert_eq!(admitted("!object.?operation.?sync.?prune.orValue(false)"), [false, false, true]);
-    assert_eq!(admitted("request.operation == 'CREATE'"), [true; 3]);
+    assert_eq!(admitted("!has(object.operation)", &automated), [false, false, true]);
+    assert_eq!(admitted("!has(object.operation)", &stored()), [false; 3]);
+    assert_eq!(admitted("request.operation == 'CREATE'", &stored()), [true; 3]);
 }
 
 #[test]

@@ -32,13 +32,14 @@ limited. */}}
 {{- end }}
 
 {{- /* A new sync request with sources, manifests or revisions of its own. The controller and the rest of Argo CD ask for
-what they have resolved the spec's revision to. Under a custom rule that reads the request, it is anyone else's. A bulky one
+what they have resolved the spec's revision to. Under a custom rule that reads the request, it is any but the controller's for the spec as it stands. A bulky one
 must be refused now, or the controller could not record its result. Takes the root. */}}
 {{- define "syncguard.newOverride" -}}
 {{- $byController := include "syncguard.byAccount" (list . list) -}}
 (object.?operation != oldObject.?operation && object.?operation.?sync.optMap(sync, has(sync.manifests)
 {{- if regexMatch "object[^ ]*operation" (toJson .Values.config.customRules) }}
 || !({{ $byController }} && request.options.?fieldManager.orValue('') != 'argocd-controller')
+|| (sync.?prune.orValue(false) && !object.?spec.?syncPolicy.?automated.?prune.orValue(false))
 {{- end }}
 {{- if include "syncguard.hasOwnRules" . }}
 || [object.operation.?info, sync.?resources, sync.?syncOptions].exists(list, size(list.orValue([])) > 1000)
