@@ -46,6 +46,15 @@ problems contains "team-repositories" if {
 	is_outside(object.get(source, "path", ""), component)
 }
 
+problems contains "team-repositories" if {
+	startswith(app.spec.project, "team-")
+	some source in sources
+	some field in ["tlas", "extVars"]
+	some variable in source.directory.jsonnet[field]
+	variable.code
+	regex.match(`import|[$]`, variable.value)
+}
+
 is_outside(_, component) if startswith(component, "/")
 
 is_outside(path, component) if {
@@ -61,33 +70,33 @@ is_team_repository(url) if {
 
 problems contains "no-production-prune" if {
 	endswith(app.spec.project, "production")
+	prunes_automatically
+}
+
+prunes_automatically if {
 	object.get(app.spec.syncPolicy.automated, "enabled", true)
 	app.spec.syncPolicy.automated.prune
 }
 
 problems contains "production-prune-is-manual" if {
 	endswith(app.spec.project, "production")
-	app.operation
-	is_pruning
+	prunes(app)
 	is_unasked
 }
 
-is_pruning if app.operation.sync.prune
+prunes(version) if version.operation.sync.prune
 
-is_pruning if app.status.operationState.operation.sync.prune
+prunes(version) if {
+	version.operation
+	version.status.operationState.operation.sync.prune
+}
 
 is_unasked if app.spec.project != request.oldObject.spec.project
 
 is_unasked if {
-	not app.operation == request.oldObject.operation
-	is_by_controller
-}
-
-is_by_controller if endswith(request.userInfo.username, "applicationset-controller")
-
-is_by_controller if {
-	endswith(request.userInfo.username, "application-controller")
-	not app.spec.syncPolicy.automated.prune
+	not prunes(request.oldObject)
+	regex.match(`application(set)?-controller$`, request.userInfo.username)
+	not prunes_automatically
 }
 
 problems contains "failure-notification" if {
@@ -97,7 +106,7 @@ problems contains "failure-notification" if {
 
 is_subscribed if {
 	some key, recipient in app.metadata.annotations
-	trim_space(recipient) != ""
+	regex.match(`[^ ;]`, recipient)
 	startswith(key, "notifications.argoproj.io/subscribe.on-sync-failed.")
 }
 

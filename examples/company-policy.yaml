@@ -12,8 +12,8 @@ customRules:
 
   # The slash after the organisation keeps out `acme-payments-evil`. Git resolves `..` in a URL, even if it is escaped.
   # A component or a file may be a URL too: by way of Argo CD's variables, as `github.com/…` in any case or alphabet, or after
-  # an `=` or a comma in Helm's argument. A component may also climb out of the repository. What the team's own files pull in,
-  # such as a remote base, is not seen.
+  # an `=` or a comma in Helm's argument. A component or Jsonnet code may also reach out of the repository. What the team's
+  # own files pull in, such as a remote base, is not seen.
   - id: team-repositories
     kinds: [Application]
     expression: >-
@@ -26,7 +26,9 @@ customRules:
           .all(path, !path.matches('[^ -~]|[:=,]|ARGOCD_|(?i:github.com)'))
         && source.?kustomize.?components.orValue([]).all(component, !component.startsWith('/')
           && size((source.?path.orValue('') + '/' + component).split('..')) - 1
-            <= size(source.?path.orValue('').split('/').filter(folder, !(folder in ['', '.', '..'])))))
+            <= size(source.?path.orValue('').split('/').filter(folder, !(folder in ['', '.', '..']))))
+        && (source.?directory.?jsonnet.?tlas.orValue([]) + source.?directory.?jsonnet.?extVars.orValue([]))
+          .all(variable, !variable.?code.orValue(false) || !variable.value.matches('import|[$]')))
     message: An Application of the project team-NAME must deploy from the organisation acme-NAME.
     fix: Move the repository there, or mirror it. Name its files by plain paths in ASCII.
     severity: deny
@@ -41,19 +43,18 @@ customRules:
     fix: Remove `prune`, and prune with a manual sync.
     severity: deny
 
-  # A set starts syncs itself, under RollingSync or by a templatePatch, whatever the Application's spec says. And after a move
-  # Argo CD may retry a sync, or ask for one, by the old spec. A sync that anyone else asks for in production counts as manual,
-  # even if that is a script.
+  # Whatever the Application's spec says, a set or a parent's manifest can ask for a sync, and after a move Argo CD may retry
+  # one, or ask for one, by the old spec. A sync that anyone else asks for counts as manual, even if that is a script. The
+  # last clause lets an Application go on syncing that broke the rule above before there was one.
   - id: production-prune-is-manual
     kinds: [Application]
     expression: >-
-      !project.endsWith('production') || !has(object.operation)
-      || !(object.operation.?sync.?prune.orValue(false) || object.?status.?operationState.?operation.?sync.?prune.orValue(false))
-      || (project == oldObject.?spec.?project.orValue(project)
-        && (object.?operation == oldObject.?operation
+      !project.endsWith('production')
+      || [[object, oldObject].map(app, app.?operation.hasValue() && (app.operation.?sync.?prune.orValue(false)
+          || app.?status.?operationState.?operation.?sync.?prune.orValue(false)))]
+        .all(prunes, !prunes[0] || (project == oldObject.?spec.?project.orValue(project) && (prunes[1]
           || !request.userInfo.username.matches('application(set)?-controller$')
-          || (request.userInfo.username.endsWith('application-controller')
-            && object.spec.?syncPolicy.?automated.?prune.orValue(false))))
+          || object.spec.?syncPolicy.?automated.optMap(it, it.?prune.orValue(false) && it.?enabled.orValue(true)).orValue(false))))
     message: A sync that prunes in production must be asked for there, by a person.
     fix: Terminate the sync, or remove `prune` from the set's template. Then prune with a manual sync.
     severity: deny
@@ -62,7 +63,7 @@ customRules:
     kinds: [Application]
     expression: >-
       object.metadata.?annotations.orValue({}).exists(key,
-        key.startsWith('notifications.argoproj.io/subscribe.on-sync-failed.') && object.metadata.annotations[key].trim() != '')
+        key.startsWith('notifications.argoproj.io/subscribe.on-sync-failed.') && object.metadata.annotations[key].matches('[^ ;]'))
     message: Somebody must hear of a failed sync.
     fix: 'Add an annotation such as `notifications.argoproj.io/subscribe.on-sync-failed.slack: my-channel`.'
     link: https://argo-cd.readthedocs.io/en/stable/operator-manual/notifications/subscriptions/

@@ -52,3 +52,20 @@ spec:
   source: {repoURL: 'https://git.example.com/acme-shop/deploy.git', path: shop, targetRevision: main}
   syncPolicy: {automated: {enabled: false, prune: true}}
 operation: {sync: {prune: true}}
+---
+# expect: deny production-prune-is-manual - a parent's manifest that brings a running sync
+# user: system:serviceaccount:argocd:argocd-application-controller
+apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata:
+  name: shop
+  labels: {owner: shop}
+  annotations: {notifications.argoproj.io/subscribe.on-sync-failed.slack: shop}
+spec:
+  project: production
+  destination: {name: in-cluster, namespace: shop}
+  source: {repoURL: 'https://git.example.com/acme-shop/deploy.git', path: shop, targetRevision: main}
+  syncPolicy: {automated: {enabled: false, prune: true}}
+operation: {sync: {}}
+status:
+  operationState: {phase: Running, startedAt: '2030-01-01T00:00:00Z', operation: {sync: {prune: true}}}

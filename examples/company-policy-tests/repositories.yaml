@@ -181,3 +181,19 @@ spec:
     path: apps/basket/.
     targetRevision: main
     kustomize: {components: [./../../components/extra]}
+---
+# expect: deny team-repositories - Jsonnet code that imports a file
+apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata:
+  name: prices
+  labels: {owner: shop}
+  annotations: {notifications.argoproj.io/subscribe.on-sync-failed.slack: shop}
+spec:
+  project: team-shop
+  destination: {name: in-cluster, namespace: prices}
+  source:
+    repoURL: https://git.example.com/acme-shop/deploy.git
+    path: prices
+    targetRevision: main
+    directory: {jsonnet: {tlas: [{name: more, code: true, value: 'import "/other/prices.json"'}]}}

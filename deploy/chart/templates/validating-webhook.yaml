@@ -39,7 +39,8 @@ must be refused now, or the controller could not record its result. Takes the ro
 (object.?operation != oldObject.?operation && object.?operation.?sync.optMap(sync, has(sync.manifests)
 {{- if regexMatch "object[^ ]*operation" (toJson .Values.config.customRules) }}
 || !({{ $byController }} && request.options.?fieldManager.orValue('') != 'argocd-controller')
-|| (sync.?prune.orValue(false) && !object.?spec.?syncPolicy.?automated.?prune.orValue(false))
+|| (sync.?prune.orValue(false) && !object.?spec.?syncPolicy.?automated
+.optMap(it, it.?prune.orValue(false) && it.?enabled.orValue(true)).orValue(false))
 {{- end }}
 {{- if include "syncguard.hasOwnRules" . }}
 || [object.operation.?info, sync.?resources, sync.?syncOptions].exists(list, size(list.orValue([])) > 1000)
