@@ -109,10 +109,6 @@ impl Expression {
         self.reads.has(variable)
     }
 
-    pub(crate) fn reads_field(&self, variable: &str, field: &str) -> bool {
-        self.reads.has_within(variable, field)
-    }
-
     /// Such as `["object", "spec", "project"]`. Conditions tend to come first, so this is where a fault is shown.
     pub(crate) fn last_field(&self) -> &[String] {
         &self.last_field

@@ -42,10 +42,6 @@ impl Reads {
         self.fields.contains_key(field)
     }
 
-    pub(super) fn has_within(&self, field: &str, inner: &str) -> bool {
-        self.fields.get(field).is_some_and(|reads| reads.has(inner))
-    }
-
     /// Adds the scalars that are read of one field, whose JSON is `text`.
     pub(super) fn values_of_field(&self, name: &str, text: &str, path: &str, values: &mut BTreeSet<String>) {
         if let Some(reads) = self.fields.get(name) {

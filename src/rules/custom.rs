@@ -78,8 +78,9 @@ impl CustomRule {
         needs_request(&self.expression)
     }
 
+    /// This goes by the text, as the chart must when it decides which requests to send.
     pub(super) fn reads_operation(&self) -> bool {
-        self.expression.reads_field("object", "operation")
+        self.expression.source().split("request.operation").any(|part| part.contains("operation"))
     }
 
     pub(super) fn reads_project(&self) -> bool {

@@ -102,3 +102,10 @@ request.userInfo.username.matches('^({{ $ours }}|system:serviceaccount:{{ includ
 || object.metadata.?annotations[?'syncguard.dev/added'] != oldObject.metadata.?annotations[?'syncguard.dev/added']
 {{- end }}))
 {{- end }}
+
+{{/* Not empty if a custom rule names an Application's operation. */}}
+{{- define "syncguard.readsOperation" -}}
+{{- range .Values.config.customRules -}}
+{{- if contains "operation" (replace "request.operation" " " .expression) }}true{{ end -}}
+{{- end -}}
+{{- end }}

@@ -37,7 +37,7 @@ must be refused now, or the controller could not record its result. Takes the ro
 {{- define "syncguard.newOverride" -}}
 {{- $byController := include "syncguard.byAccount" (list . list) -}}
 (object.?operation != oldObject.?operation && object.?operation.?sync.optMap(sync, has(sync.manifests)
-{{- if regexMatch "object[^ ]*operation" (toJson .Values.config.customRules) }}
+{{- if include "syncguard.readsOperation" . }}
 || !({{ $byController }} && request.options.?fieldManager.orValue('') != 'argocd-controller')
 || (sync.?prune.orValue(false) && !object.?spec.?syncPolicy.?automated
 .optMap(it, it.?prune.orValue(false) && it.?enabled.orValue(true)).orValue(false))
