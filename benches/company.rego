@@ -106,7 +106,7 @@ problems contains "failure-notification" if {
 
 is_subscribed if {
 	some key, recipient in app.metadata.annotations
-	regex.match(`[^ ;]`, recipient)
+	regex.match(`[A-Za-z0-9]`, recipient)
 	startswith(key, "notifications.argoproj.io/subscribe.on-sync-failed.")
 }
 

@@ -499,14 +499,14 @@ webhooks:
           has(object.operation) && !has(oldObject.operation) && !(oldObject == null || object.?spec != oldObject.?spec)
           && (object.operation.?sync.?syncStrategy.?hook.?force.orValue(false)
           || object.operation.?sync.?syncStrategy.?apply.?force.orValue(false))
-          && !(object.?operation != oldObject.?operation && object.?operation.?sync.optMap(sync, has(sync.manifests)
+          && !(object.?operation != oldObject.?operation && (object.?operation.?sync.optMap(sync, has(sync.manifests)
           || (size(sync.?sources.orValue([])) > 0 ? sync.?sources != object.?spec.?sources
           : has(sync.source) && (sync.?source != object.?spec.?source
           || object.?spec.?sources.hasValue() || object.?spec.?sourceHydrator.hasValue()))
           || ((has(sync.revision) || has(sync.revisions)) && !((request.userInfo.username.matches('^(system:serviceaccount:syncguard:syncguard|system:serviceaccount:argocd:(argocd-application-controller|.*application-controller|argocd-server|argocd-applicationset-controller|.*argocd-server|.*applicationset-controller))$') && request.options.?fieldManager.orValue('') != 'argocd-controller')
           && (request.userInfo.username.matches('^(system:serviceaccount:syncguard:syncguard|system:serviceaccount:argocd:(argocd-application-controller|.*application-controller))$')
           || (!has(sync.revisions) && size(sync.revision) == 40 && sync.revision.matches('^[0-9a-f]*$'))))))
-          .orValue(false)) ? true :
+          .orValue(false))) ? true :
           ((object.metadata.?labels != oldObject.metadata.?labels
           || (object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences
           && !(request.userInfo.username in
@@ -521,14 +521,14 @@ webhooks:
           && object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))))
           || (((oldObject != null && has(object.operation) && !has(oldObject.operation) && (request.userInfo.username.matches('^(system:serviceaccount:syncguard:syncguard|system:serviceaccount:argocd:(argocd-application-controller|.*application-controller|argocd-server|argocd-applicationset-controller|.*argocd-server|.*applicationset-controller))$') && request.options.?fieldManager.orValue('') != 'argocd-controller')) && request.userInfo.username.endsWith('applicationset-controller')) && (oldObject == null || object.?spec != oldObject.?spec))
           || (!(request.userInfo.username.matches('^(system:serviceaccount:syncguard:syncguard|system:serviceaccount:argocd:(argocd-application-controller|.*application-controller|argocd-server|argocd-applicationset-controller|.*argocd-server|.*applicationset-controller))$') && request.options.?fieldManager.orValue('') != 'argocd-controller')
-          && ((object.?operation != oldObject.?operation && object.?operation.?sync.optMap(sync, has(sync.manifests)
+          && ((object.?operation != oldObject.?operation && (object.?operation.?sync.optMap(sync, has(sync.manifests)
           || (size(sync.?sources.orValue([])) > 0 ? sync.?sources != object.?spec.?sources
           : has(sync.source) && (sync.?source != object.?spec.?source
           || object.?spec.?sources.hasValue() || object.?spec.?sourceHydrator.hasValue()))
           || ((has(sync.revision) || has(sync.revisions)) && !((request.userInfo.username.matches('^(system:serviceaccount:syncguard:syncguard|system:serviceaccount:argocd:(argocd-application-controller|.*application-controller|argocd-server|argocd-applicationset-controller|.*argocd-server|.*applicationset-controller))$') && request.options.?fieldManager.orValue('') != 'argocd-controller')
           && (request.userInfo.username.matches('^(system:serviceaccount:syncguard:syncguard|system:serviceaccount:argocd:(argocd-application-controller|.*application-controller))$')
           || (!has(sync.revisions) && size(sync.revision) == 40 && sync.revision.matches('^[0-9a-f]*$'))))))
-          .orValue(false))
+          .orValue(false)))
           || (request.kind.kind == 'Application' && (has(object.status)
           && (object.status.?history != oldObject.?status.?history
           || (has(object.status.operationState) && object.status.?operationState != oldObject.?status.?operationState)))))))
@@ -560,14 +560,14 @@ webhooks:
           oldObject == null
           ? (request.kind.kind == 'Application' && request.namespace == 'argocd' && object.metadata.name == 'syncguard' && object.?spec.?destination.?namespace.orValue('') == 'syncguard')
           || ((oldObject == null && request.kind.kind == 'AppProject' && request.namespace == 'argocd' && object.metadata.name == 'default') && !(request.userInfo.username.matches('^(system:serviceaccount:syncguard:syncguard|system:serviceaccount:argocd:(argocd-application-controller|.*application-controller|argocd-server|argocd-applicationset-controller|.*argocd-server|.*applicationset-controller))$') && request.options.?fieldManager.orValue('') != 'argocd-controller'))
-          : (((object.?operation != oldObject.?operation && object.?operation.?sync.optMap(sync, has(sync.manifests)
+          : (((object.?operation != oldObject.?operation && (object.?operation.?sync.optMap(sync, has(sync.manifests)
           || (size(sync.?sources.orValue([])) > 0 ? sync.?sources != object.?spec.?sources
           : has(sync.source) && (sync.?source != object.?spec.?source
           || object.?spec.?sources.hasValue() || object.?spec.?sourceHydrator.hasValue()))
           || ((has(sync.revision) || has(sync.revisions)) && !((request.userInfo.username.matches('^(system:serviceaccount:syncguard:syncguard|system:serviceaccount:argocd:(argocd-application-controller|.*application-controller|argocd-server|argocd-applicationset-controller|.*argocd-server|.*applicationset-controller))$') && request.options.?fieldManager.orValue('') != 'argocd-controller')
           && (request.userInfo.username.matches('^(system:serviceaccount:syncguard:syncguard|system:serviceaccount:argocd:(argocd-application-controller|.*application-controller))$')
           || (!has(sync.revisions) && size(sync.revision) == 40 && sync.revision.matches('^[0-9a-f]*$'))))))
-          .orValue(false))
+          .orValue(false)))
           && ((request.userInfo.username.matches('^(system:serviceaccount:syncguard:syncguard|system:serviceaccount:argocd:(argocd-application-controller|.*application-controller|argocd-server|argocd-applicationset-controller|.*argocd-server|.*applicationset-controller))$') && request.options.?fieldManager.orValue('') != 'argocd-controller') || (request.kind.kind == 'Application' && request.namespace == 'argocd' && object.metadata.name == 'syncguard' && object.?spec.?destination.?namespace.orValue('') == 'syncguard')))
           || (((oldObject == null && request.kind.kind == 'AppProject' && request.namespace == 'argocd' && object.metadata.name == 'default') || (request.kind.kind == 'Application' && request.namespace == 'argocd' && object.metadata.name == 'syncguard' && object.?spec.?destination.?namespace.orValue('') == 'syncguard') || (oldObject != null && has(object.operation) && !has(oldObject.operation) && (request.userInfo.username.matches('^(system:serviceaccount:syncguard:syncguard|system:serviceaccount:argocd:(argocd-application-controller|.*application-controller|argocd-server|argocd-applicationset-controller|.*argocd-server|.*applicationset-controller))$') && request.options.?fieldManager.orValue('') != 'argocd-controller')) || ((oldObject != null && has(oldObject.metadata.deletionTimestamp)) && (request.userInfo.username.matches('^(system:serviceaccount:syncguard:syncguard|system:serviceaccount:argocd:(argocd-application-controller|.*application-controller|argocd-server|argocd-applicationset-controller|.*argocd-server|.*applicationset-controller))$') && request.options.?fieldManager.orValue('') != 'argocd-controller')))
           && ((oldObject == null || object.?spec != oldObject.?spec) || (object.metadata.?labels != oldObject.metadata.?labels

@@ -55,6 +55,7 @@ customRules:
         .all(prunes, !prunes[0] || (project == oldObject.?spec.?project.orValue(project) && (prunes[1]
           || !request.userInfo.username.matches('application(set)?-controller$')
           || object.spec.?syncPolicy.?automated.optMap(it, it.?prune.orValue(false) && it.?enabled.orValue(true)).orValue(false))))
+      || !has(object.operation)
     message: A sync that prunes in production must be asked for there, by a person.
     fix: Terminate the sync, or remove `prune` from the set's template. Then prune with a manual sync.
     severity: deny
@@ -63,7 +64,7 @@ customRules:
     kinds: [Application]
     expression: >-
       object.metadata.?annotations.orValue({}).exists(key,
-        key.startsWith('notifications.argoproj.io/subscribe.on-sync-failed.') && object.metadata.annotations[key].matches('[^ ;]'))
+        key.startsWith('notifications.argoproj.io/subscribe.on-sync-failed.') && object.metadata.annotations[key].matches('[A-Za-z0-9]'))
     message: Somebody must hear of a failed sync.
     fix: 'Add an annotation such as `notifications.argoproj.io/subscribe.on-sync-failed.slack: my-channel`.'
     link: https://argo-cd.readthedocs.io/en/stable/operator-manual/notifications/subscriptions/

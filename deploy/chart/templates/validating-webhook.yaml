@@ -36,14 +36,16 @@ what they have resolved the spec's revision to. Under a custom rule that reads t
 must be refused now, or the controller could not record its result. Takes the root. */}}
 {{- define "syncguard.newOverride" -}}
 {{- $byController := include "syncguard.byAccount" (list . list) -}}
-(object.?operation != oldObject.?operation && object.?operation.?sync.optMap(sync, has(sync.manifests)
+(object.?operation != oldObject.?operation && (
+{{- if include "syncguard.hasOwnRules" . -}}
+[object.?operation.?info, object.?operation.?sync.?resources, object.?operation.?sync.?syncOptions]
+.exists(list, size(list.orValue([])) > 1000) ||
+{{ end -}}
+object.?operation.?sync.optMap(sync, has(sync.manifests)
 {{- if include "syncguard.readsOperation" . }}
 || !({{ $byController }} && request.options.?fieldManager.orValue('') != 'argocd-controller')
 || (sync.?prune.orValue(false) && !object.?spec.?syncPolicy.?automated
 .optMap(it, it.?prune.orValue(false) && it.?enabled.orValue(true)).orValue(false))
-{{- end }}
-{{- if include "syncguard.hasOwnRules" . }}
-|| [object.operation.?info, sync.?resources, sync.?syncOptions].exists(list, size(list.orValue([])) > 1000)
 {{- end }}
 || (size(sync.?sources.orValue([])) > 0 ? sync.?sources != object.?spec.?sources
 : has(sync.source) && (sync.?source != object.?spec.?source
@@ -51,7 +53,7 @@ must be refused now, or the controller could not record its result. Takes the ro
 || ((has(sync.revision) || has(sync.revisions)) && !({{ include "syncguard.byArgoCd" . }}
 && ({{ $byController }}
 || (!has(sync.revisions) && size(sync.revision) == 40 && sync.revision.matches('^[0-9a-f]*$'))))))
-.orValue(false))
+.orValue(false)))
 {{- end }}
 
 {{- $newMetadata := include "syncguard.newMetadata" . }}
