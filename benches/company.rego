@@ -43,7 +43,7 @@ problems contains "team-repositories" if {
 	startswith(app.spec.project, "team-")
 	some source in sources
 	some component in source.kustomize.components
-	is_outside(object.get(source, "path", ""), component)
+	regex.match(`^/|[.][.]`, component)
 }
 
 problems contains "team-repositories" if {
@@ -53,13 +53,6 @@ problems contains "team-repositories" if {
 	some variable in source.directory.jsonnet[field]
 	variable.code
 	regex.match(`import|[$]`, variable.value)
-}
-
-is_outside(_, component) if startswith(component, "/")
-
-is_outside(path, component) if {
-	folders := [folder | some folder in split(path, "/"); not folder in {"", ".", ".."}]
-	strings.count(concat("/", [path, component]), "..") > count(folders)
 }
 
 is_team_repository(url) if {

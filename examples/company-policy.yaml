@@ -24,13 +24,11 @@ customRules:
           + source.?kustomize.?patches.orValue([]).map(patch, patch.?path.orValue(''))
           + source.?helm.?fileParameters.orValue([]).map(file, file.?name.orValue('') + ' ' + file.?path.orValue('')))
           .all(path, !path.matches('[^ -~]|[:=,]|ARGOCD_|(?i:github.com)'))
-        && source.?kustomize.?components.orValue([]).all(component, !component.startsWith('/')
-          && size((source.?path.orValue('') + '/' + component).split('..')) - 1
-            <= size(source.?path.orValue('').split('/').filter(folder, !(folder in ['', '.', '..']))))
+        && source.?kustomize.?components.orValue([]).all(component, !component.matches('^/|[.][.]'))
         && (source.?directory.?jsonnet.?tlas.orValue([]) + source.?directory.?jsonnet.?extVars.orValue([]))
           .all(variable, !variable.?code.orValue(false) || !variable.value.matches('import|[$]')))
     message: An Application of the project team-NAME must deploy from the organisation acme-NAME.
-    fix: Move the repository there, or mirror it. Name its files by plain paths in ASCII.
+    fix: Move the repository there, or mirror it. Use plain paths in ASCII, and name a component with `..` in the kustomization.
     severity: deny
 
   - id: no-production-prune
@@ -45,7 +43,7 @@ customRules:
 
   # Whatever the Application's spec says, a set or a parent's manifest can ask for a sync, and after a move Argo CD may retry
   # one, or ask for one, by the old spec. A sync that anyone else asks for counts as manual, even if that is a script. The
-  # last clause lets an Application go on syncing that broke the rule above before there was one.
+  # clause about `automated` lets an Application go on syncing that broke the rule above before there was one.
   - id: production-prune-is-manual
     kinds: [Application]
     expression: >-

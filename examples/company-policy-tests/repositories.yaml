@@ -150,7 +150,7 @@ spec:
     targetRevision: main
     helm: {fileParameters: [{name: 'extra=https://example.org/a.yaml,b', path: b.txt}]}
 ---
-# expect: deny team-repositories - a component outside the repository
+# expect: deny team-repositories - a component that may be outside the repository
 apiVersion: argoproj.io/v1alpha1
 kind: Application
 metadata:
@@ -166,7 +166,7 @@ spec:
     targetRevision: main
     kustomize: {components: [../../../other/extra]}
 ---
-# expect: allow - one inside it
+# expect: allow - one below the path
 apiVersion: argoproj.io/v1alpha1
 kind: Application
 metadata:
@@ -178,9 +178,9 @@ spec:
   destination: {name: in-cluster, namespace: basket}
   source:
     repoURL: https://git.example.com/acme-shop/deploy.git
-    path: apps/basket/.
+    path: apps/basket
     targetRevision: main
-    kustomize: {components: [./../../components/extra]}
+    kustomize: {components: [./components/extra]}
 ---
 # expect: deny team-repositories - Jsonnet code that imports a file
 apiVersion: argoproj.io/v1alpha1

@@ -18,6 +18,7 @@ pub(crate) const MAX_HISTORY: usize = 30;
 
 pub(crate) const REQUEST: &str = "operation.sync";
 pub(crate) const STATE: &str = "status.operationState";
+const RUNNING: &str = "status.operationState.operation.sync";
 pub(crate) const HISTORY: &str = "status.history";
 pub(crate) const COMPARED: &str = "status.sync";
 
@@ -96,10 +97,21 @@ impl<'a> Fields<'a> {
         let running = state.filter(|it| self.operation.is_some() || !has_ended(it));
         let fields = [
             (REQUEST, self.operation.as_ref().and_then(|operation| operation.sync)),
-            ("status.operationState.operation.sync", running.and_then(|it| it.operation.as_ref()?.sync)),
+            (RUNNING, running.and_then(|it| it.operation.as_ref()?.sync)),
             ("status.operationState.syncResult", running.and_then(|it| it.sync_result)),
         ];
         fields.into_iter().filter_map(|(path, raw)| Some((path, raw?.get()))).collect()
+    }
+
+    /// The status' copy of the request. Once there is one, Argo CD goes by that.
+    pub(crate) fn running_request(&self) -> Option<&'a str> {
+        self.syncs().into_iter().find(|(path, _)| *path == RUNNING).map(|(_, text)| text)
+    }
+
+    /// Whether a sync that prunes is asked for or under way.
+    pub(crate) fn prunes(&self) -> bool {
+        let prunes = |(_, text): &Field| parse(text).is_ok_and(|sync| sync["prune"] == true);
+        self.has_request() && self.syncs().iter().any(prunes)
     }
 
     /// What the status says that Argo CD has deployed, and its last comparison. Both vouch for a later sync.

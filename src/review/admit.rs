@@ -135,10 +135,7 @@ pub fn admit(change: Change, writer: Writer, context: Context) -> Result<Decisio
     };
     let (mut more, charts) = (Vec::new(), Analysis::of(change, context.into()));
     let is_forced = is_forcing(change.object) && !change.old.is_some_and(is_forcing);
-    let is_requested = (role != Role::Controller || prunes_beyond_spec(change.object))
-        && has_operation(change.object)
-        && change.object.member("operation") != change.old.and_then(|old| old.member("operation"))
-        && context.policy.has_own_rules();
+    let is_requested = context.policy.has_own_rules() && syncs::brings_request(change, role);
     match decision.treatment {
         Treatment::Record
             if change.deleting
@@ -224,14 +221,6 @@ fn keeps_patterns(new: &Metadata, old: &Metadata) -> bool {
 
 fn has_operation(object: &Object) -> bool {
     object.as_application().is_some_and(|app| app.operation.is_some())
-}
-
-/// The controller asks for such a sync only if the spec has changed while it compared, or if a manifest from Git does.
-fn prunes_beyond_spec(object: &Object) -> bool {
-    object.as_application().is_some_and(|app| {
-        app.requested_sync().is_some_and(|request| request.prune)
-            && !app.spec.automated().is_some_and(|automated| automated.prune)
-    })
 }
 
 fn is_forcing(object: &Object) -> bool {

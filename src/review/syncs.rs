@@ -161,6 +161,23 @@ pub fn remove_forbidden(mutated: &mut Mutated, change: Change, writer: Writer, c
     mutated.added.push(format!("Removed from {parts} what the rule {rule} does not let Argo CD deploy."));
 }
 
+/// Whether the write asks for a sync or changes the one that is running, other than by the controller as the spec says.
+pub(super) fn brings_request(change: Change, role: Role) -> bool {
+    let Some(app) = change.object.as_application().filter(|app| app.operation.is_some()) else {
+        return false;
+    };
+    let [new, old] =
+        [Some(change.object), change.old].map(|it| it.and_then(|it| Fields::of(it).ok()).unwrap_or_default());
+    match role {
+        // That takes a change of the spec while it compared, or a manifest from Git.
+        Role::Controller => new.prunes() && !old.prunes() && !app.spec.automated().is_some_and(|it| it.prune),
+        Role::Agent | Role::Tenant => {
+            change.object.member("operation") != change.old.and_then(|old| old.member("operation"))
+                || new.running_request() != old.running_request()
+        }
+    }
+}
+
 fn has_same_status(change: Change) -> bool {
     change.object.member("status") == change.old.and_then(|old| old.member("status"))
 }

@@ -221,6 +221,18 @@ fn a_move_or_a_label_is_no_way_around(lab: &Lab) {
     let moved =
         lab.api().patch("applications", ARGOCD, "retried", &json!({"spec": {"project": "production"}}));
     assert_denied(moved, "[production-prune-is-manual]");
+
+    // A parent's manifest makes the running sync prune, with Replace=true and with an ordinary apply.
+    let pending = json!({"spec": {"project": "production"}, "operation": {"sync": {"prune": false}}});
+    lab.api().patch("applications", ARGOCD, "retried", &pending).checked();
+    let state = json!({"phase": "Running", "startedAt": "2030-01-01T00:00:00Z", "operation": {"sync": {"prune": true}}});
+    for manager in ["argocd-application-controller", "argocd-controller"] {
+        let path = lab.api().path("applications", ARGOCD, "retried") + "?fieldManager=" + manager;
+        let patch = json!({"status": {"operationState": state}});
+        let written =
+            lab.api().as_user(CONTROLLER).try_send("PATCH", &path, "application/merge-patch+json", &patch);
+        assert_denied(written.unwrap(), "[production-prune-is-manual]");
+    }
 }
 
 fn a_sets_new_application_is_judged_like_any_other(lab: &Lab) {

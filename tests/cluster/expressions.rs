@@ -152,7 +152,7 @@ fn both_judge_the_same_writes_alike(lab: &Lab) {
         let record =
             syncguard.wait_for_record(&mark, |record| items(&record["groups"]).contains(&json!(mark)));
         let ours = ids_after(&record["findings"].to_string(), "\"rule\":\"", '"');
-        // A write that leaves the spec alone hears of no old finding, and the stored objects pass only the six.
+        // A write that leaves the spec alone hears of no old finding, and the stored objects pass only the company's rules.
         let changes_spec = record["changed"][0].as_str().unwrap().starts_with("spec");
         let compared = ids.iter().filter(|id| changes_spec || !id.starts_with("dialect")).cloned().collect();
         assert_eq!(
@@ -198,9 +198,13 @@ fn both_judge_the_same_writes_alike(lab: &Lab) {
     compare("robin", &|api| {
         api.patch("applications", ARGOCD, "plain", &json!({"spec": {"source": {"path": "b"}}}))
     });
-    let six = policy();
+    let pruning = automated(json!({})).merge(json!({"operation": {"sync": {"prune": true}}}));
+    for user in ["robin", APPSET_CONTROLLER] {
+        compare(user, &|api| api.create(&pruning));
+    }
+    let company = policy();
     assert!(
-        items(&six["customRules"]).iter().all(|rule| refusals.contains(rule["id"].as_str().unwrap())),
+        items(&company["customRules"]).iter().all(|rule| refusals.contains(rule["id"].as_str().unwrap())),
         "{refusals:?}"
     );
 }

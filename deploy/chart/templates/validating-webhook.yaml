@@ -134,6 +134,10 @@ webhooks:
           || ({{ $byArgoCd }} && !{{ $newSpec }}
           && {{ include "syncguard.newSourcesInStatus" . | indent 10 | trim }})
           {{- end }}
+          {{- if include "syncguard.readsOperation" . }}
+          || ({{ $byArgoCd }} && !{{ $newSpec }} && object.?operation.optMap(it, !it.?sync.?prune.orValue(false)).orValue(false)
+          && object.?status.?operationState.?operation.?sync.?prune.orValue(false))
+          {{- end }}
           || ({{ $mustPass }}
           && ({{ $newSpec }} || {{ $newMetadata | indent 10 | trim }}
           {{- with $keepsState }}
