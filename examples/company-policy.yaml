@@ -47,13 +47,13 @@ customRules:
   - id: production-prune-is-manual
     kinds: [Application]
     expression: >-
-      !project.endsWith('production')
-      || [[object, oldObject].map(app, app.?operation.hasValue() && (app.operation.?sync.?prune.orValue(false)
-          || app.?status.?operationState.?operation.?sync.?prune.orValue(false)))]
-        .all(prunes, !prunes[0] || (project == oldObject.?spec.?project.orValue(project) && (prunes[1]
-          || !request.userInfo.username.matches('application(set)?-controller$')
-          || object.spec.?syncPolicy.?automated.optMap(it, it.?prune.orValue(false) && it.?enabled.orValue(true)).orValue(false))))
-      || !has(object.operation)
+      !project.endsWith('production') || !has(object.operation)
+      || (project == oldObject.?spec.?project.orValue(project)
+        && (!request.userInfo.username.matches('application(set)?-controller$')
+          || object.spec.?syncPolicy.?automated.optMap(it, it.?prune.orValue(false) && it.?enabled.orValue(true)).orValue(false)
+          || oldObject.?operation.?sync.?prune.orValue(false)
+          || (oldObject.?operation.hasValue() && oldObject.?status.?operationState.?operation.?sync.?prune.orValue(false))))
+      || !(object.?status.?operationState.?operation.?sync.?prune.orValue(false) || object.operation.?sync.?prune.orValue(false))
     message: A sync that prunes in production must be asked for there, by a person.
     fix: Terminate the sync, or remove `prune` from the set's template. Then prune with a manual sync.
     severity: deny
