@@ -84,10 +84,15 @@ prunes(version) if {
 	version.status.operationState.operation.sync.prune
 }
 
+is_under_way if {
+	app.operation == request.oldObject.operation
+	prunes(request.oldObject)
+}
+
 is_unasked if app.spec.project != request.oldObject.spec.project
 
 is_unasked if {
-	not prunes(request.oldObject)
+	not is_under_way
 	regex.match(`application(set)?-controller$`, request.userInfo.username)
 	not prunes_automatically
 }

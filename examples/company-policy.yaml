@@ -42,8 +42,8 @@ customRules:
     severity: deny
 
   # Whatever the Application's spec says, a set or a parent's manifest can ask for a sync, and after a move Argo CD may retry
-  # one, or ask for one, by the old spec. A sync that anyone else asks for counts as manual, even if that is a script. The
-  # clause about `automated` lets an Application go on syncing that broke the rule above before there was one.
+  # one, or ask for one, by the old spec. A sync that anyone else asks for counts as manual, even if that is a script or it is
+  # retried at later commits. The clause about `automated` lets an Application that is older than the rule above go on syncing.
   - id: production-prune-is-manual
     kinds: [Application]
     expression: >-
@@ -51,8 +51,8 @@ customRules:
       || (project == oldObject.?spec.?project.orValue(project)
         && (!request.userInfo.username.matches('application(set)?-controller$')
           || object.spec.?syncPolicy.?automated.optMap(it, it.?prune.orValue(false) && it.?enabled.orValue(true)).orValue(false)
-          || oldObject.?operation.?sync.?prune.orValue(false)
-          || (oldObject.?operation.hasValue() && oldObject.?status.?operationState.?operation.?sync.?prune.orValue(false))))
+          || (object.?operation == oldObject.?operation && (oldObject.operation.?sync.?prune.orValue(false)
+            || oldObject.?status.?operationState.?operation.?sync.?prune.orValue(false)))))
       || !(object.?status.?operationState.?operation.?sync.?prune.orValue(false) || object.operation.?sync.?prune.orValue(false))
     message: A sync that prunes in production must be asked for there, by a person.
     fix: Terminate the sync, or remove `prune` from the set's template. Then prune with a manual sync.

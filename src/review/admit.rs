@@ -14,8 +14,8 @@ use crate::catalogue::PATTERNS_ANNOTATION;
 use crate::hold::{Analysis, Record, record};
 use crate::input::Environment;
 use crate::policy::{ArgoCd, EXEMPT_ANNOTATION, EXEMPT_REASON_ANNOTATION};
+use crate::rules::remove_additions;
 use crate::rules::sync::force_with_ssa;
-use crate::rules::{Rule, remove_additions};
 
 /// The annotations whose change has the writer hear of old findings too.
 const CHECKED_ANNOTATIONS: [&str; 4] =
@@ -135,7 +135,6 @@ pub fn admit(change: Change, writer: Writer, context: Context) -> Result<Decisio
     };
     let (mut more, charts) = (Vec::new(), Analysis::of(change, context.into()));
     let is_forced = is_forcing(change.object) && !change.old.is_some_and(is_forcing);
-    let is_requested = context.policy.has_own_rules() && syncs::brings_request(change, role);
     match decision.treatment {
         Treatment::Record
             if change.deleting
@@ -144,12 +143,8 @@ pub fn admit(change: Change, writer: Writer, context: Context) -> Result<Decisio
             return Ok(Decision { treatment: Treatment::Judge, findings: vec![loss], ..decision });
         }
         Treatment::Ignore | Treatment::Record => return Ok(decision),
-        Treatment::JudgeSync if is_forced || is_requested => {
-            let is_wanted = |rule: &Rule| {
-                (is_forced && rule.id == force_with_ssa::RULE.id)
-                    || (is_requested && context.policy.rules.reads_operation(rule))
-            };
-            decision.findings = findings_of(change, context, &is_wanted);
+        Treatment::JudgeSync if is_forced => {
+            decision.findings = findings_of(change, context, &|rule| rule.id == force_with_ssa::RULE.id);
         }
         Treatment::JudgeSync => {}
         Treatment::JudgeQuietly | Treatment::Judge => {
@@ -182,7 +177,6 @@ pub fn admit(change: Change, writer: Writer, context: Context) -> Result<Decisio
     }
     if decision.treatment == Treatment::JudgeSync
         && !is_forced
-        && decision.findings.is_empty()
         && decision.overrides.is_empty()
         && more.is_empty()
     {

@@ -32,7 +32,7 @@ pub(super) struct Syncs<'a> {
     pub overrides: Vec<Override>,
     pub findings: Vec<Judged>,
     /// The fields that go in place of a denial, each with the rule that denies it. They are the past, and a sync that the
-    /// controller would try to record for ever, because its source has left the spec just as it began.
+    /// controller would try to record for ever, because the spec or the request has changed under it.
     expendable: Vec<(Field<'a>, &'static str)>,
 }
 
@@ -65,6 +65,11 @@ pub(super) fn judge<'a>(change: Change<'a>, role: Role, context: Context) -> Res
     fields.retain(|field| new.has_request() || !old_syncs.contains(field));
     fields.extend(added);
     let mut syncs = Syncs::default();
+    if let Some(field) = new_request(change, [&new, &old], role) {
+        let mut findings = findings_of(change, context, &|rule| context.policy.rules.reads_operation(rule));
+        findings.retain(|judged| !judged.preexisting);
+        syncs.add(field, findings, is_recording);
+    }
     if fields.is_empty() && carried.is_empty() {
         return Ok(syncs);
     }
@@ -161,21 +166,18 @@ pub fn remove_forbidden(mutated: &mut Mutated, change: Change, writer: Writer, c
     mutated.added.push(format!("Removed from {parts} what the rule {rule} does not let Argo CD deploy."));
 }
 
-/// Whether the write asks for a sync or changes the one that is running, other than by the controller as the spec says.
-pub(super) fn brings_request(change: Change, role: Role) -> bool {
-    let Some(app) = change.object.as_application().filter(|app| app.operation.is_some()) else {
-        return false;
-    };
-    let [new, old] =
-        [Some(change.object), change.old].map(|it| it.and_then(|it| Fields::of(it).ok()).unwrap_or_default());
-    match role {
-        // That takes a change of the spec while it compared, or a manifest from Git.
-        Role::Controller => new.prunes() && !old.prunes() && !app.spec.automated().is_some_and(|it| it.prune),
-        Role::Agent | Role::Tenant => {
-            change.object.member("operation") != change.old.and_then(|old| old.member("operation"))
-                || new.running_request() != old.running_request()
+/// The field in which the write asks for a sync or changes the running one, unless the controller does as the spec says.
+fn new_request<'a>(change: Change, [new, old]: [&Fields<'a>; 2], role: Role) -> Option<Field<'a>> {
+    let app = change.object.as_application().filter(|app| app.operation.is_some())?;
+    let is_asked = change.object.member("operation") != change.old.and_then(|old| old.member("operation"));
+    let is_new = match role {
+        // That takes a change of the spec or the request behind its back, or a manifest from Git.
+        Role::Controller => {
+            new.prunes() && (is_asked || !old.prunes()) && !app.spec.automated().is_some_and(|it| it.prune)
         }
-    }
+        Role::Agent | Role::Tenant => is_asked || new.running_request() != old.running_request(),
+    };
+    is_new.then_some((if is_asked { REQUEST } else { STATE }, ""))
 }
 
 fn has_same_status(change: Change) -> bool {

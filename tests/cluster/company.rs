@@ -222,17 +222,28 @@ fn a_move_or_a_label_is_no_way_around(lab: &Lab) {
         lab.api().patch("applications", ARGOCD, "retried", &json!({"spec": {"project": "production"}}));
     assert_denied(moved, "[production-prune-is-manual]");
 
-    // A parent's manifest makes the running sync prune, with Replace=true and with an ordinary apply.
+    // A parent's manifest makes the running sync prune. The controller would write a denied state for ever, and under
+    // Replace=true a parent looks like it, so there the sync is removed.
     let pending = json!({"spec": {"project": "production"}, "operation": {"sync": {"prune": false}}});
     lab.api().patch("applications", ARGOCD, "retried", &pending).checked();
     let state = json!({"phase": "Running", "startedAt": "2030-01-01T00:00:00Z", "operation": {"sync": {"prune": true}}});
-    for manager in ["argocd-application-controller", "argocd-controller"] {
+    let write_as = |manager: &str| {
         let path = lab.api().path("applications", ARGOCD, "retried") + "?fieldManager=" + manager;
         let patch = json!({"status": {"operationState": state}});
-        let written =
-            lab.api().as_user(CONTROLLER).try_send("PATCH", &path, "application/merge-patch+json", &patch);
-        assert_denied(written.unwrap(), "[production-prune-is-manual]");
-    }
+        lab.api()
+            .as_user(CONTROLLER)
+            .try_send("PATCH", &path, "application/merge-patch+json", &patch)
+            .unwrap()
+    };
+    assert_denied(write_as("argocd-controller"), "[production-prune-is-manual]");
+    let stored = write_as("argocd-application-controller").checked();
+    assert!(stored["operation"].is_null() && stored["status"]["operationState"].is_null(), "{stored}");
+
+    // A person's dry run does not vouch for the real thing.
+    let request = |dry_run: bool| json!({"operation": {"sync": {"prune": true, "dryRun": dry_run}}});
+    lab.api().patch("applications", ARGOCD, "retried", &request(true)).checked();
+    let real = lab.api().as_user(CONTROLLER).patch("applications", ARGOCD, "retried", &request(false));
+    assert_denied(real, "[production-prune-is-manual]");
 }
 
 fn a_sets_new_application_is_judged_like_any_other(lab: &Lab) {

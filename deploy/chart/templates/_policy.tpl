@@ -109,3 +109,9 @@ request.userInfo.username.matches('^({{ $ours }}|system:serviceaccount:{{ includ
 {{- if contains "operation" (replace "request.operation" " " .expression) }}true{{ end -}}
 {{- end -}}
 {{- end }}
+
+{{/* CEL: the status says that the running sync prunes, and its request does not. */}}
+{{- define "syncguard.prunesUnasked" -}}
+(has(object.operation) && !object.operation.?sync.?prune.orValue(false)
+&& object.?status.?operationState.?operation.?sync.?prune.orValue(false))
+{{- end }}

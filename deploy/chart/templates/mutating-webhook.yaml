@@ -18,6 +18,9 @@
 {{- if include "syncguard.hasOwnRules" . }}
 {{- $forPolicy = append $forPolicy (printf "(oldObject != null && %s && object.?status.?operationState.hasValue())" $startsSync) }}
 {{- $forPolicy = append $forPolicy (printf "(oldObject == null ? has(object.status) : !%s && %s)" (include "syncguard.byArgoCd" .) (include "syncguard.newPast" . | replace "\n" " ")) }}
+{{- if include "syncguard.readsOperation" . }}
+{{- $forPolicy = append $forPolicy (include "syncguard.prunesUnasked" . | replace "\n" " ") }}
+{{- end }}
 {{- $forPolicy = append $forPolicy (include "syncguard.newSourcesInStatus" . | replace "\n" " ") }}
 {{- $forPolicy = append $forPolicy "(oldObject != null && object.?status.?history.hasValue() && ['project', 'destination'].exists(key, object.?spec[?key] != oldObject.?spec[?key]))" }}
 {{- end -}}

@@ -135,8 +135,8 @@ webhooks:
           && {{ include "syncguard.newSourcesInStatus" . | indent 10 | trim }})
           {{- end }}
           {{- if include "syncguard.readsOperation" . }}
-          || ({{ $byArgoCd }} && !{{ $newSpec }} && object.?operation.optMap(it, !it.?sync.?prune.orValue(false)).orValue(false)
-          && object.?status.?operationState.?operation.?sync.?prune.orValue(false))
+          || ({{ $byArgoCd }} && !{{ $newSpec }}
+          && {{ include "syncguard.prunesUnasked" . | indent 10 | trim }})
           {{- end }}
           || ({{ $mustPass }}
           && ({{ $newSpec }} || {{ $newMetadata | indent 10 | trim }}
