@@ -197,7 +197,14 @@ fn sources_in(holder: &Value) -> Option<(Vec<Value>, bool)> {
 
 impl Override {
     pub(crate) fn deploys_the_same_as(&self, other: &Self) -> bool {
-        let [ours, theirs] = [self, other].map(|it| it.sources.iter().cloned().map(without_zeros));
+        // Even an empty block chooses the tool that renders the source.
+        let meaning = |source: &Value| {
+            (
+                ["directory", "helm", "kustomize"].map(|tool| source[tool].is_object()),
+                without_zeros(source.clone()),
+            )
+        };
+        let [ours, theirs] = [self, other].map(|it| it.sources.iter().map(meaning));
         ours.eq(theirs)
     }
 

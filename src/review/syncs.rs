@@ -6,7 +6,7 @@
 //! The application controller is no exception. A parent that syncs with `Replace=true` writes a manifest from Git under the
 //! controller's own name, status included, so only its content tells a true status from a made-up one.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::mutation::Mutated;
 use super::validate::findings_of;
@@ -18,6 +18,9 @@ use crate::argo::overrides::{
 use crate::hold::Patch;
 use crate::input::Environment;
 use crate::rules::{FieldPath, Severity};
+
+/// How often the mutator lets costly rules go on. It is few, so that none keeps it from holding a password.
+const MAX_ROUNDS: usize = 20;
 
 /// Says which revisions stand for a source's own.
 type IsResolved = fn(&str) -> bool;
@@ -121,18 +124,14 @@ pub fn remove_forbidden(mutated: &mut Mutated, change: Change, writer: Writer, c
     if !context.policy.has_own_denials() || !may_matter || Environment::from(context).of(change).is_foreign {
         return;
     }
-    // A costly rule is left to the validator, so that none keeps the mutator from holding a password.
-    let is_costly = AtomicBool::new(false);
-    let keep_going = &|| {
-        is_costly.store(true, Ordering::Relaxed);
-        false
-    };
+    let rounds = AtomicUsize::new(0);
+    let keep_going = &|| rounds.fetch_add(1, Ordering::Relaxed) < MAX_ROUNDS;
     let Ok(Syncs { expendable, .. }) = judge(Change { keep_going, ..change }, role, context) else { return };
-    let (Some((_, rule)), Ok(fields), false) =
-        (expendable.first(), Fields::of(change.object), is_costly.load(Ordering::Relaxed))
-    else {
+    let (Some((_, rule)), Ok(fields)) = (expendable.first(), Fields::of(change.object)) else { return };
+    // A rule that is cut short fails. The validator may yet admit that, but the controller would never get past a denial.
+    if rounds.load(Ordering::Relaxed) > MAX_ROUNDS && role != Role::Controller {
         return;
-    };
+    }
     // The write is about to be denied as it is.
     if (change.old.is_none() || moves(change))
         && findings_of(change, context, &|it| it.id == *rule).iter().any(denies)

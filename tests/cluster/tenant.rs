@@ -294,8 +294,20 @@ fn a_parent_that_replaces_its_child_makes_up_no_status(lab: &Lab) {
     lab.put(&child.clone().annotation("argocd.argoproj.io/skip-reconcile", "true"));
     patch(&robin(lab), "child", json!({"operation": {"sync": {}}})).checked();
     let [.., (_, state), _] = detours(lab);
-    let stored = patch(&lab.api().as_user(CONTROLLER), "child", state).checked();
-    assert!(stored["operation"].is_null() && stored["status"]["operationState"].is_null(), "{stored}");
+    let is_removed = |state: &Value| {
+        let stored = patch(&lab.api().as_user(CONTROLLER), "child", state.clone()).checked();
+        assert!(stored["operation"].is_null() && stored["status"]["operationState"].is_null());
+    };
+    is_removed(&state);
+    // So it is where a rule is costly, and during a deletion.
+    let info: Vec<_> =
+        (0..200).map(|index| json!({"name": index.to_string(), "value": "ab".repeat(50)})).collect();
+    let mut costly = state.clone();
+    (costly["spec"], costly["metadata"]) =
+        (json!({"info": info}), json!({"finalizers": ["example.com/keep"]}));
+    is_removed(&costly);
+    robin(lab).delete("applications", ARGOCD, "child").checked();
+    is_removed(&state);
 }
 
 fn a_move_leaves_forbidden_history_behind(lab: &Lab) {

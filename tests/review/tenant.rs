@@ -231,6 +231,7 @@ fn an_entry_with_an_empty_value_in_a_map_of_the_users_is_a_change() {
     let namespace = json!({"syncPolicy": {"managedNamespaceMetadata": {"labels": {"edited": ""}}}});
     for patch in [
         json!({"operation": {"sync": {"source": source}}}),
+        json!({"operation": {"sync": {"source": with(&stored()["spec"]["source"], json!({"directory": {}}))}}}),
         json!({"operation": {"sync": {}}, "spec": {"source": source}}),
         json!({"operation": {"sync": {}}, "spec": namespace}),
     ] {

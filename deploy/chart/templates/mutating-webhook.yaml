@@ -9,6 +9,8 @@
 {{- $isYoung = printf "(oldObject != null && %s && size(oldObject.?status.?history.orValue([])) == 1 && object.operation.?initiatedBy.?automated.orValue(false) && oldObject.status.?resources.orValue([]).exists(resource, resource.?kind.orValue('') == 'Secret'))" $startsSync }}
 {{- end }}
 {{- $forPolicy := list }}
+{{- /* The writes that the validator would deny for their status, also during a deletion. */}}
+{{- $mayBeDenied := list }}
 {{- /* Under the guard a sync that may prune data waits for its status, and a confirmation brings a refresh. */}}
 {{- if include "syncguard.guardsData" . }}
 {{- $approval := "metadata.?annotations[?'argocd.argoproj.io/deletion-approved']" }}
@@ -19,10 +21,11 @@
 {{- $forPolicy = append $forPolicy (printf "(oldObject != null && %s && object.?status.?operationState.hasValue())" $startsSync) }}
 {{- $forPolicy = append $forPolicy (printf "(oldObject == null ? has(object.status) : !%s && %s)" (include "syncguard.byArgoCd" .) (include "syncguard.newPast" . | replace "\n" " ")) }}
 {{- if include "syncguard.readsOperation" . }}
-{{- $forPolicy = append $forPolicy (include "syncguard.prunesUnasked" . | replace "\n" " ") }}
+{{- $mayBeDenied = append $mayBeDenied (include "syncguard.prunesUnasked" . | replace "\n" " ") }}
 {{- end }}
-{{- $forPolicy = append $forPolicy (include "syncguard.newSourcesInStatus" . | replace "\n" " ") }}
-{{- $forPolicy = append $forPolicy "(oldObject != null && object.?status.?history.hasValue() && ['project', 'destination'].exists(key, object.?spec[?key] != oldObject.?spec[?key]))" }}
+{{- $mayBeDenied = append $mayBeDenied (include "syncguard.newSourcesInStatus" . | replace "\n" " ") }}
+{{- $mayBeDenied = append $mayBeDenied "(oldObject != null && object.?status.?history.hasValue() && ['project', 'destination'].exists(key, object.?spec[?key] != oldObject.?spec[?key]))" }}
+{{- $forPolicy = concat $forPolicy $mayBeDenied }}
 {{- end -}}
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
@@ -45,6 +48,9 @@ webhooks:
           !has(object.metadata.deletionTimestamp)
           || (oldObject != null && object.{{ $record }}.hasValue()
           && object.{{ $record }} != oldObject.{{ $record }})
+          {{- range $mayBeDenied }}
+          || {{ . }}
+          {{- end }}
       # Only a named chart or one of our annotations can lead to a patch, so a plain Git path costs no call.
       # An empty ignoreDifferences is the exception: it is put back when Argo CD drops it, so that we never fill it.
       - name: names-a-chart-or-is-annotated
