@@ -77,6 +77,20 @@ pub(crate) fn sync_source(hydrator: &Value) -> Value {
     })
 }
 
+/// The tools that a source has a block for. Even an empty one chooses how the source is rendered.
+pub(crate) fn tools(source: &Value) -> impl Iterator<Item = &'static str> {
+    ["directory", "helm", "kustomize"].into_iter().filter(|tool| source[tool].is_object())
+}
+
+/// Whether a source of the spec `new` has a block for a tool that it lacks in `old`.
+pub(crate) fn gains_a_tool(new: &Value, old: &Value) -> bool {
+    let listed = (0..new["sources"].as_array().map_or(0, Vec::len)).map(|at| format!("/sources/{at}"));
+    ["/source", "/sourceHydrator/drySource"].map(str::to_owned).into_iter().chain(listed).any(|place| {
+        let [new, old] = [new, old].map(|spec| spec.pointer(&place).unwrap_or(&Value::Null));
+        tools(new).any(|tool| !old[tool].is_object())
+    })
+}
+
 /// A spec or a source without the empty fields that Argo CD drops or adds whenever it writes one back.
 pub(crate) fn without_zeros(mut value: Value) -> Value {
     /// Argo CD tells these from absent ones, and keeps them as they are.

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
-use super::deployment::{sync_source, without_zeros};
+use super::deployment::{sync_source, tools, without_zeros};
 use super::{Application, Kind, Object, bulk};
 
 /// The entries of the history that count as deployed before. Argo CD keeps ten unless it is told otherwise.
@@ -197,13 +197,7 @@ fn sources_in(holder: &Value) -> Option<(Vec<Value>, bool)> {
 
 impl Override {
     pub(crate) fn deploys_the_same_as(&self, other: &Self) -> bool {
-        // Even an empty block chooses the tool that renders the source.
-        let meaning = |source: &Value| {
-            (
-                ["directory", "helm", "kustomize"].map(|tool| source[tool].is_object()),
-                without_zeros(source.clone()),
-            )
-        };
+        let meaning = |source: &Value| (tools(source).collect::<Vec<_>>(), without_zeros(source.clone()));
         let [ours, theirs] = [self, other].map(|it| it.sources.iter().map(meaning));
         ours.eq(theirs)
     }

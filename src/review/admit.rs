@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::validate::{findings_of, validate_analysed};
 use super::writer::{Role, Writer};
 use super::{Change, Context, Judged, Verdict, claims, guard, syncs};
-use crate::argo::deployment::without_zeros;
+use crate::argo::deployment::{gains_a_tool, without_zeros};
 use crate::argo::operation::SyncRequest;
 use crate::argo::overrides::{Override, Unreadable};
 use crate::argo::sync_options::COMPARE_OPTIONS_ANNOTATION;
@@ -82,13 +82,11 @@ impl Treatment {
         let is_written_back = (is_being_deleted && metadata.finalizers != before.finalizers)
             || (has_operation(object) && !has_operation(old))
             || (has_new_record && role == Role::Controller);
-        // An empty block such as `directory: {}` has a meaning, so a tenant's sync must not bring one in.
-        let is_respelt = is_written_back && (role != Role::Tenant || is_being_deleted);
         // The mutator lifts and restores its entries in anyone's write. `claims` sees that they are its own.
         // A writer in whose write it takes a pattern back hears what that leaves.
         let is_upkeep = || is_written_back || (has_new_record && keeps_patterns(metadata, before));
         let has_same_spec =
-            object.has_same_spec(old) || (is_upkeep() && has_same_own_spec(object, old, is_respelt));
+            object.has_same_spec(old) || (is_upkeep() && has_same_own_spec(object, old, is_written_back));
         if !(has_same_spec || object.has_same_typed_spec(old)) || CHECKED_ANNOTATIONS.iter().any(has_changed)
         {
             Self::Judge
@@ -203,9 +201,11 @@ fn has_same_own_spec(new: &Object, old: &Object, is_respelt: bool) -> bool {
     let [new, old] = [new, old].map(|object| {
         let mut spec: Value = serde_json::from_str(object.raw_spec()?.get()).ok()?;
         remove_additions(&mut spec, &Record::of(object.metadata()).unwrap_or_default());
-        Some(if is_respelt { without_zeros(spec) } else { spec })
+        Some(spec)
     });
-    new.is_some() && new == old
+    new.zip(old).is_some_and(|(new, old)| {
+        new == old || (is_respelt && !gains_a_tool(&new, &old) && without_zeros(new) == without_zeros(old))
+    })
 }
 
 fn keeps_patterns(new: &Metadata, old: &Metadata) -> bool {

@@ -222,6 +222,17 @@ fn the_empty_fields_that_a_program_drops_are_no_change() {
         json!({"metadata": {"finalizers": ["a"]}, "spec": {"info": null}})
     ));
     assert!(!is_admitted(&webhook, "robin", &going, json!({"spec": {"info": null}})));
+
+    // But an empty block chooses the tool.
+    let chosen = json!({"spec": {"source": {"directory": {"exclude": ""}}}});
+    let webhook = Webhook::new(&policy("object.spec == oldObject.spec"));
+    assert!(!is_admitted(&webhook, CONTROLLER, &old, with(&chosen, json!({"operation": {"sync": {}}}))));
+    assert!(!is_admitted(
+        &webhook,
+        "robin",
+        &going,
+        with(&chosen, json!({"metadata": {"finalizers": ["a"]}}))
+    ));
 }
 
 #[test]
