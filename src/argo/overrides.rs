@@ -171,14 +171,11 @@ impl<'a> Fields<'a> {
     }
 }
 
-/// Whether a write asks for a sync and leaves the last one's state, into which Argo CD would merge the new one. Argo CD
-/// clears that itself when it asks, but a sync with kubectl does not.
-pub(crate) fn keeps_last_state(app: &Application, old: &Application) -> bool {
-    let has_state = |app: &Application| {
-        let status = app.raw.member("status").and_then(|text| serde_json::from_str(text).ok());
-        status.is_some_and(|fields: BTreeMap<&str, &RawValue>| fields.contains_key("operationState"))
-    };
-    app.operation.is_some() && old.operation.is_none() && has_state(app) && has_state(old)
+/// Whether the status has a sync's state, into which Argo CD would merge that of the next. Argo CD clears it when it asks
+/// for a sync itself, but a sync with kubectl does not.
+pub(crate) fn has_state(app: &Application) -> bool {
+    let status = app.raw.member("status").and_then(|text| serde_json::from_str(text).ok());
+    status.is_some_and(|fields: BTreeMap<&str, &RawValue>| fields.contains_key("operationState"))
 }
 
 fn parse(text: &str) -> Result<Value, Unreadable> {

@@ -41,7 +41,7 @@ pub(super) struct Syncs<'a> {
 
 impl<'a> Syncs<'a> {
     fn add(&mut self, field: Field<'a>, mut findings: Vec<Judged>, is_recording: bool) {
-        let is_past = [HISTORY, COMPARED].contains(&field.0);
+        let is_past = is_past(field);
         findings.retain(|judged| !is_past || judged.would_be == Severity::Deny);
         let denial =
             findings.iter().find(|it| denies(it) && (is_past || (is_recording && field.0 != REQUEST)));
@@ -105,7 +105,7 @@ pub(super) fn judge<'a>(change: Change<'a>, role: Role, context: Context) -> Res
             "terminate the sync that is under way, and try again".clone_into(&mut judged.finding.fix);
         }
         syncs.add(field, findings, is_recording);
-        let is_restored = change.old.is_none() && [HISTORY, COMPARED].contains(&field.0);
+        let is_restored = change.old.is_none() && is_past(field);
         syncs.overrides.extend((before.is_none() && !is_restored).then_some(asked));
     }
     for field in carried {
@@ -177,6 +177,10 @@ fn new_request<'a>(change: Change, [new, old]: [&Fields<'a>; 2], role: Role) -> 
         Role::Agent | Role::Tenant => is_asked || new.running_request() != old.running_request(),
     };
     is_new.then_some((if is_asked { REQUEST } else { STATE }, ""))
+}
+
+fn is_past((path, _): Field) -> bool {
+    [HISTORY, COMPARED].contains(&path)
 }
 
 fn has_same_status(change: Change) -> bool {

@@ -80,7 +80,8 @@ pub fn mutate(write: Write, context: Context) -> Mutated {
         patch.revisions(app, revisions);
     }
     let is_judged = context.policy.has_own_rules() && !charts.environment.is_foreign;
-    if starts && is_judged && write.old.is_some_and(|old| overrides::keeps_last_state(app, old)) {
+    let keeps_state = || overrides::has_state(app) && write.old.is_some_and(overrides::has_state);
+    if starts && app.operation.is_some() && is_judged && keeps_state() {
         patch.remove(&["status", "operationState"]);
     }
     Mutated { patch: patch.0, ..mutated }
