@@ -52,7 +52,7 @@ problems contains "team-repositories" if {
 	some field in ["tlas", "extVars"]
 	some variable in source.directory.jsonnet[field]
 	variable.code
-	regex.match(`import|[$]`, variable.value)
+	regex.match(`import(str|bin)?\b|[$]`, variable.value)
 }
 
 is_team_repository(url) if {

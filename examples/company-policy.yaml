@@ -26,7 +26,7 @@ customRules:
           .all(path, !path.matches('[^ -~]|[:=,]|ARGOCD_|(?i:github.com)'))
         && source.?kustomize.?components.orValue([]).all(component, !component.matches('^/|[.][.]'))
         && (source.?directory.?jsonnet.?tlas.orValue([]) + source.?directory.?jsonnet.?extVars.orValue([]))
-          .all(variable, !variable.?code.orValue(false) || !variable.value.matches('import|[$]')))
+          .all(variable, !variable.?code.orValue(false) || !variable.value.matches(r'import(str|bin)?\b|[$]')))
     message: An Application of the project team-NAME must deploy from the organisation acme-NAME.
     fix: Move the repository there, or mirror it. Use plain paths in ASCII, and name a component with `..` in the kustomization.
     severity: deny

@@ -197,3 +197,19 @@ spec:
     path: prices
     targetRevision: main
     directory: {jsonnet: {tlas: [{name: more, code: true, value: 'import "/other/prices.json"'}]}}
+---
+# expect: allow - Jsonnet code with a longer word
+apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata:
+  name: prices
+  labels: {owner: shop}
+  annotations: {notifications.argoproj.io/subscribe.on-sync-failed.slack: shop}
+spec:
+  project: team-shop
+  destination: {name: in-cluster, namespace: prices}
+  source:
+    repoURL: https://git.example.com/acme-shop/deploy.git
+    path: prices
+    targetRevision: main
+    directory: {jsonnet: {tlas: [{name: more, code: true, value: '{tier: "important"}'}]}}

@@ -15,7 +15,7 @@ pub(crate) fn has_too_many_maps(json: &str) -> bool {
     json.len() > 2 * MAX_STATUS_MAPS && json.bytes().filter(|byte| *byte == b'{').count() > MAX_STATUS_MAPS
 }
 
-/// Whether a whole object has more than [`MAX_PARTS`] in its spec and operation. Status and metadata do not
+/// Whether a whole object has more than [`MAX_PARTS`] in its spec or its operation. Status and metadata do not
 /// count: they grow with what an Application deploys.
 pub(crate) fn is_too_bulky(object: &str) -> bool {
     #[derive(Deserialize)]
@@ -37,14 +37,17 @@ pub(crate) fn is_too_bulky(object: &str) -> bool {
 
 /// [`is_too_bulky`], for an object whose fields have been found already.
 pub(crate) fn are_too_bulky(spec: Option<&RawValue>, operation: Option<&RawValue>) -> bool {
-    let texts = [spec, operation].map(|raw| raw.map_or("", RawValue::get));
-    // A part takes at least a byte, so a usual object needs no counting.
-    texts.map(str::len).iter().sum::<usize>() > MAX_PARTS
-        && texts.map(parts).iter().sum::<usize>() > MAX_PARTS
+    // Each counts alone, because Argo CD copies the spec's sources into its request.
+    [spec, operation].into_iter().flatten().any(|raw| has_too_many_parts(raw.get()))
+}
+
+pub(crate) fn has_too_many_parts(json: &str) -> bool {
+    // A part takes at least a byte, so a usual text needs no counting.
+    json.len() > MAX_PARTS && parts(json) > MAX_PARTS
 }
 
 /// The maps and lists in a JSON text, and their entries.
-pub(crate) fn parts(json: &str) -> usize {
+fn parts(json: &str) -> usize {
     let (mut count, mut in_string) = (0, false);
     let mut bytes = json.bytes();
     while let Some(byte) = bytes.next() {
@@ -70,5 +73,11 @@ mod tests {
         assert!(is_too_bulky(&json!({"operation": {"sync": {"resources": many}}}).to_string()));
         assert!(!is_too_bulky(&json!({"spec": {}, "status": {"resources": many}}).to_string()));
         assert!(!is_too_bulky(&json!({"spec": {"values": format!("\"{many}")}}).to_string()));
+    }
+
+    #[test]
+    fn a_spec_within_the_limit_can_be_synced() {
+        let sources = json!({"sources": vec![json!({}); MAX_PARTS / 3]});
+        assert!(!is_too_bulky(&json!({"spec": sources, "operation": {"sync": sources}}).to_string()));
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::appset::is_zero;
 use super::{Kind, Object};
@@ -77,38 +77,42 @@ pub(crate) fn sync_source(hydrator: &Value) -> Value {
     })
 }
 
-/// The tools that a source has a block for. Even an empty one chooses how the source is rendered.
-pub(crate) fn tools(source: &Value) -> impl Iterator<Item = &'static str> {
-    ["directory", "helm", "kustomize"].into_iter().filter(|tool| source[tool].is_object())
-}
-
-/// Whether a source of the spec `new` has a block for a tool that it lacks in `old`.
-pub(crate) fn gains_a_tool(new: &Value, old: &Value) -> bool {
-    let listed = (0..new["sources"].as_array().map_or(0, Vec::len)).map(|at| format!("/sources/{at}"));
-    ["/source", "/sourceHydrator/drySource"].map(str::to_owned).into_iter().chain(listed).any(|place| {
-        let [new, old] = [new, old].map(|spec| spec.pointer(&place).unwrap_or(&Value::Null));
-        tools(new).any(|tool| !old[tool].is_object())
-    })
-}
-
-/// A spec or a source without the empty fields that Argo CD drops or adds whenever it writes one back.
+/// A spec or a source without the empty fields that Argo CD's Go types drop or add whenever one is written back.
 pub(crate) fn without_zeros(mut value: Value) -> Value {
-    /// Argo CD tells these from absent ones, and keeps them as they are.
-    const KEPT: [&str; 10] = [
-        "array",
-        "automated",
-        "enabled",
-        "managedNamespaceMetadata",
-        "map",
-        "plugin",
-        "retry",
-        "sourceHydrator",
-        "string",
-        "valuesObject",
+    /// To Argo CD each of these is the same empty as absent. Any other may have a meaning: `directory: {}` chooses the
+    /// tool, and `target: {}` applies a patch to everything.
+    const OPTIONAL_MAPS: [&str; 17] = [
+        "annotations",
+        "commonAnnotations",
+        "commonLabels",
+        "destination",
+        "input",
+        "jsonnet",
+        "labelSelector",
+        "labels",
+        "matchLabels",
+        "metadata",
+        "options",
+        "parameters",
+        "selector",
+        "spec",
+        "syncPolicy",
+        "template",
+        "values",
     ];
+    /// Argo CD tells an empty list, text or `false` in these from an absent one.
+    const KEPT: [&str; 3] = ["array", "enabled", "string"];
     /// The keys of these are the user's, so an entry with an empty value is an entry.
     const FREE: [&str; 6] =
         ["annotations", "commonAnnotations", "commonLabels", "labels", "map", "valuesObject"];
+
+    fn is_absent(name: &str, field: &Value) -> bool {
+        match field {
+            Value::Null => true,
+            Value::Object(fields) => fields.is_empty() && OPTIONAL_MAPS.contains(&name),
+            _ => (is_zero(field) && !KEPT.contains(&name)) || (name == "limit" && *field == 0),
+        }
+    }
 
     fn strip(value: &mut Value) {
         match value {
@@ -116,9 +120,7 @@ pub(crate) fn without_zeros(mut value: Value) -> Value {
                 if !FREE.contains(&name.as_str()) {
                     strip(field);
                 }
-                let is_empty = field.as_object().map_or_else(|| is_zero(field), Map::is_empty)
-                    || (name == "limit" && *field == 0);
-                !is_empty || (KEPT.contains(&name.as_str()) && !field.is_null())
+                !is_absent(name, field)
             }),
             Value::Array(items) => items.iter_mut().for_each(strip),
             _ => {}

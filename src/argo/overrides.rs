@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
-use super::deployment::{sync_source, tools, without_zeros};
+use super::deployment::{sync_source, without_zeros};
 use super::{Application, Kind, Object, bulk};
 
 /// The entries of the history that count as deployed before. Argo CD keeps ten unless it is told otherwise.
@@ -179,8 +179,7 @@ pub(crate) fn has_state(app: &Application) -> bool {
 }
 
 fn parse(text: &str) -> Result<Value, Unreadable> {
-    let is_bulky = text.len() > bulk::MAX_PARTS && bulk::parts(text) > bulk::MAX_PARTS;
-    (!is_bulky).then(|| serde_json::from_str(text).ok()).flatten().ok_or(Unreadable)
+    (!bulk::has_too_many_parts(text)).then(|| serde_json::from_str(text).ok()).flatten().ok_or(Unreadable)
 }
 
 /// The sources in a spec or a request, and whether they are a list. In a sync, `sources` outranks a hydrator.
@@ -194,8 +193,7 @@ fn sources_in(holder: &Value) -> Option<(Vec<Value>, bool)> {
 
 impl Override {
     pub(crate) fn deploys_the_same_as(&self, other: &Self) -> bool {
-        let meaning = |source: &Value| (tools(source).collect::<Vec<_>>(), without_zeros(source.clone()));
-        let [ours, theirs] = [self, other].map(|it| it.sources.iter().map(meaning));
+        let [ours, theirs] = [self, other].map(|it| it.sources.iter().cloned().map(without_zeros));
         ours.eq(theirs)
     }
 

@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use crate::argo::Object;
+use crate::argo::overrides::REQUEST;
 use crate::review::own_annotations;
 use crate::yaml::FieldPath;
 
-/// In the spec, the labels, the owners, and the annotations that are not bookkeeping.
+/// In the spec, the labels, the owners and the annotations that are not bookkeeping, and a new sync request.
 pub(super) fn changed(old: &Object, new: &Object) -> Vec<FieldPath> {
     let mut paths = Vec::new();
     if !new.has_same_spec(old) {
@@ -25,6 +26,10 @@ pub(super) fn changed(old: &Object, new: &Object) -> Vec<FieldPath> {
     }
     if old.metadata().owner_references != new.metadata().owner_references {
         paths.push(FieldPath::new("metadata.ownerReferences"));
+    }
+    let [before, asked] = [old, new].map(|object| object.as_application()?.requested_sync());
+    if asked.is_some() && asked != before {
+        paths.push(FieldPath::new(REQUEST));
     }
     paths
 }

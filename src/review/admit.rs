@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::validate::{findings_of, validate_analysed};
 use super::writer::{Role, Writer};
 use super::{Change, Context, Judged, Verdict, claims, guard, syncs};
-use crate::argo::deployment::{gains_a_tool, without_zeros};
+use crate::argo::deployment::without_zeros;
 use crate::argo::operation::SyncRequest;
 use crate::argo::overrides::{Override, Unreadable};
 use crate::argo::sync_options::COMPARE_OPTIONS_ANNOTATION;
@@ -168,9 +168,11 @@ pub fn admit(change: Change, writer: Writer, context: Context) -> Result<Decisio
     let may_matter = has_operation(change.object) || context.policy.has_own_rules();
     if may_matter && !Environment::from(context).of(change).is_foreign {
         match syncs::judge(change, role, context) {
-            Ok(syncs) => (decision.overrides, more) = (syncs.overrides, [more, syncs.findings].concat()),
-            Err(unreadable) if context.policy.has_own_denials() => return Err(unreadable),
-            Err(_) => {}
+            Ok(syncs) if !syncs.has_unreadable_field => {
+                (decision.overrides, more) = (syncs.overrides, [more, syncs.findings].concat());
+            }
+            _ if context.policy.has_own_denials() => return Err(Unreadable),
+            _ => {}
         }
     }
     if decision.treatment == Treatment::JudgeSync
@@ -203,9 +205,8 @@ fn has_same_own_spec(new: &Object, old: &Object, is_respelt: bool) -> bool {
         remove_additions(&mut spec, &Record::of(object.metadata()).unwrap_or_default());
         Some(spec)
     });
-    new.zip(old).is_some_and(|(new, old)| {
-        new == old || (is_respelt && !gains_a_tool(&new, &old) && without_zeros(new) == without_zeros(old))
-    })
+    new.zip(old)
+        .is_some_and(|(new, old)| new == old || (is_respelt && without_zeros(new) == without_zeros(old)))
 }
 
 fn keeps_patterns(new: &Metadata, old: &Metadata) -> bool {

@@ -9,15 +9,16 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::mutation::Mutated;
-use super::validate::findings_of;
+use super::validate::{Wanted, findings_of};
 use super::writer::{Role, Writer};
 use super::{Change, Context, Judged};
+use crate::argo::Object;
 use crate::argo::overrides::{
     COMPARED, Field, Fields, HISTORY, MAX_HISTORY, Override, REQUEST, STATE, Unreadable,
 };
 use crate::hold::Patch;
 use crate::input::Environment;
-use crate::rules::{FieldPath, Severity};
+use crate::rules::{FieldPath, Rule, Severity};
 
 /// How often the mutator lets costly rules go on. It is few, so that none keeps it from holding a password.
 const MAX_ROUNDS: usize = 20;
@@ -34,18 +35,22 @@ pub(super) struct Syncs<'a> {
     /// Those that this write brings.
     pub overrides: Vec<Override>,
     pub findings: Vec<Judged>,
-    /// The fields that go in place of a denial, each with the rule that denies it. They are the past, and a sync that the
-    /// controller would try to record for ever, because the spec or the request has changed under it.
-    expendable: Vec<(Field<'a>, &'static str)>,
+    pub has_unreadable_field: bool,
+    /// The fields that go in place of a denial, each with the rule that denies it unless it is unreadable. They are the past,
+    /// and a sync that the controller would try to record for ever.
+    expendable: Vec<(Field<'a>, Option<&'static str>)>,
 }
 
 impl<'a> Syncs<'a> {
-    fn add(&mut self, field: Field<'a>, mut findings: Vec<Judged>, is_recording: bool) {
-        let is_past = is_past(field);
-        findings.retain(|judged| !is_past || judged.would_be == Severity::Deny);
-        let denial =
-            findings.iter().find(|it| denies(it) && (is_past || (is_recording && field.0 != REQUEST)));
-        self.expendable.extend(denial.map(|judged| (field, judged.finding.rule.id)));
+    fn add(&mut self, field: Field<'a>, findings: Result<Vec<Judged>, Unreadable>, is_recording: bool) {
+        let is_unreadable = findings.is_err();
+        let mut findings = findings.unwrap_or_default();
+        findings.retain(|judged| !is_past(field) || judged.would_be == Severity::Deny);
+        let denial = findings.iter().find(|judged| denies(judged)).map(|judged| judged.finding.rule.id);
+        if (denial.is_some() || is_unreadable) && (is_past(field) || (is_recording && field.0 != REQUEST)) {
+            self.expendable.push((field, denial));
+        }
+        self.has_unreadable_field |= is_unreadable;
         self.findings.extend(findings);
     }
 }
@@ -63,15 +68,21 @@ pub(super) fn judge<'a>(change: Change<'a>, role: Role, context: Context) -> Res
     let is_carried = |field: &Field| old_past.contains(field) || (field.0 == COMPARED && is_compared);
     let (mut carried, added): (Vec<_>, Vec<_>) = new.past().into_iter().partition(is_carried);
     carried.retain(|(path, _)| *path == HISTORY && moves(change));
+    // Whatever the status says, no sync is under way without a request.
+    let under_way = if old.has_request() { &old_syncs[..] } else { &[] };
+    let is_same_spec = old.spec == new.spec;
     let mut fields = new.syncs();
-    // A state that is left without a request is judged when one comes.
-    fields.retain(|field| new.has_request() || !old_syncs.contains(field));
+    // A state that is left without a request is judged when one comes, and a sync under way when the Application is edited.
+    fields.retain(|field| match new.has_request() {
+        true => !(under_way.contains(field) && is_same_spec && has_same_metadata(change)),
+        false => !old_syncs.contains(field),
+    });
     fields.extend(added);
     let mut syncs = Syncs::default();
     if let Some(field) = new_request(change, [&new, &old], role) {
         let mut findings = findings_of(change, context, &|rule| context.policy.rules.reads_operation(rule));
         findings.retain(|judged| !judged.preexisting);
-        syncs.add(field, findings, is_recording);
+        syncs.add(field, Ok(findings), is_recording);
     }
     if fields.is_empty() && carried.is_empty() {
         return Ok(syncs);
@@ -83,38 +94,49 @@ pub(super) fn judge<'a>(change: Change<'a>, role: Role, context: Context) -> Res
         Role::Agent => is_commit,
         Role::Tenant => NONE,
     };
-    let (own, is_same_spec) = (new.own()?, old.spec == new.spec);
-    // A comparison names only revisions, which are those of its own spec.
-    let vouching = old_past.iter().filter(|(path, _)| is_same_spec || (*path == HISTORY && !moves(change)));
-    let past: Vec<_> = vouching.filter_map(|field| old.read(*field, NONE).ok()).collect();
-    // Whatever the status says, no sync is under way without a request.
-    let under_way = if old.has_request() { &old_syncs[..] } else { &[] };
-    for field in fields {
+    let own = new.own()?;
+    let past: Vec<_> = old_past.iter().filter_map(|field| old.read(*field, NONE).ok()).collect();
+    let is_in_past =
+        |part, sources: &Override| past.iter().any(|it| it.field == part && it.deploys_the_same_as(sources));
+    let rules = &context.policy.rules;
+    let mut overrides = Vec::new();
+    let mut judge_field = |field: Field<'a>| {
         let (asked, wanted) = (new.read(field, NONE)?, new.read(field, is_resolved)?);
         let is_record_of = |sync: &Field| records(&old, *sync, &asked, &wanted).unwrap_or(false);
         if wanted.deploys_the_same_as(&own)
-            || past.iter().any(|earlier| earlier.deploys_the_same_as(&asked))
+            // A comparison names only revisions, which are those of its own spec.
+            || (is_same_spec && is_in_past(COMPARED, &asked))
             || (is_recording && is_same_spec && field.0 != REQUEST && under_way.iter().any(is_record_of))
         {
-            continue;
+            return Ok(Vec::new());
         }
+        // The history says what may be deployed, and not who may ask for it. argocd-server has its own RBAC for that.
+        let is_rollback = !moves(change) && is_in_past(HISTORY, &asked);
+        if is_rollback && (role == Role::Agent || is_past(field)) {
+            return Ok(Vec::new());
+        }
+        let applies = |rule: &Rule| if is_rollback { rules.needs_request(rule) } else { rules.is_own(rule) };
         // A sync that was under way before may be what breaks a rule that the write brings to bear.
         let before = under_way.contains(&field).then(|| old.read(field, is_resolved)).transpose()?;
-        let mut findings = new_findings(&wanted, before.as_ref(), change, context)?;
+        let mut findings = new_findings(&wanted, before.as_ref(), change, context, &applies)?;
         for judged in findings.iter_mut().filter(|_| before.is_some()) {
             "terminate the sync that is under way, and try again".clone_into(&mut judged.finding.fix);
         }
-        syncs.add(field, findings, is_recording);
         let is_restored = change.old.is_none() && is_past(field);
-        syncs.overrides.extend((before.is_none() && !is_restored).then_some(asked));
+        overrides.extend((before.is_none() && !is_restored).then_some(asked));
+        Ok(findings)
+    };
+    for field in fields {
+        syncs.add(field, judge_field(field), is_recording);
     }
     for field in carried {
-        let entry = new.read(field, ALL)?;
-        if !entry.deploys_the_same_as(&own) {
-            syncs.add(field, new_findings(&entry, Some(&entry), change, context)?, is_recording);
-        }
+        let findings = new.read(field, ALL).and_then(|entry| match entry.deploys_the_same_as(&own) {
+            true => Ok(Vec::new()),
+            false => new_findings(&entry, Some(&entry), change, context, &|rule| rules.is_own(rule)),
+        });
+        syncs.add(field, findings, is_recording);
     }
-    Ok(syncs)
+    Ok(Syncs { overrides, ..syncs })
 }
 
 /// Adds to the mutator's answer the removal of what is [`Syncs::expendable`], which the validator would deny the write for.
@@ -134,7 +156,7 @@ pub fn remove_forbidden(mutated: &mut Mutated, change: Change, writer: Writer, c
     }
     // The write is about to be denied as it is.
     if (change.old.is_none() || moves(change))
-        && findings_of(change, context, &|it| it.id == *rule).iter().any(denies)
+        && findings_of(change, context, &|it| Some(it.id) == *rule).iter().any(denies)
     {
         return;
     }
@@ -162,7 +184,10 @@ pub fn remove_forbidden(mutated: &mut Mutated, change: Change, writer: Writer, c
     }
     mutated.patch = patch.0;
     let parts = mutated.removed.join(" and ");
-    mutated.added.push(format!("Removed from {parts} what the rule {rule} does not let Argo CD deploy."));
+    mutated.added.push(match rule {
+        Some(rule) => format!("Removed from {parts} what the rule {rule} does not let Argo CD deploy."),
+        None => format!("Removed from {parts} what is too large for syncguard to check."),
+    });
 }
 
 /// The field in which the write asks for a sync or changes the running one, unless the controller does as the spec says.
@@ -185,6 +210,15 @@ fn is_past((path, _): Field) -> bool {
 
 fn has_same_status(change: Change) -> bool {
     change.object.member("status") == change.old.and_then(|old| old.member("status"))
+}
+
+/// In what a rule or an override may go by.
+fn has_same_metadata(change: Change) -> bool {
+    let new = change.object.metadata();
+    change.old.map(Object::metadata).is_some_and(|old| {
+        (&new.labels, &new.annotations, &new.owner_references)
+            == (&old.labels, &old.annotations, &old.owner_references)
+    })
 }
 
 /// A project that is unknown now may be there in a moment.
@@ -213,11 +247,12 @@ fn new_findings(
     before: Option<&Override>,
     change: Change,
     context: Context,
+    applies: Wanted,
 ) -> Result<Vec<Judged>, Unreadable> {
     let old = before.zip(change.old).map(|(before, old)| before.applied_to(old)).transpose()?;
     let object = &sources.applied_to(change.object)?;
     let deployed = Change { object, old: old.as_ref().or(change.old), ..change };
-    let mut findings = findings_of(deployed, context, &|rule| context.policy.rules.is_own(rule));
+    let mut findings = findings_of(deployed, context, applies);
     findings.retain(|judged| !judged.preexisting);
     findings.iter_mut().for_each(|judged| judged.finding.path = FieldPath::new(sources.field));
     Ok(findings)

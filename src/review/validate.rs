@@ -17,7 +17,7 @@ pub struct Review {
 }
 
 /// Picks the rules to run.
-type Wanted<'a> = &'a dyn Fn(&Rule) -> bool;
+pub(super) type Wanted<'a> = &'a dyn Fn(&Rule) -> bool;
 
 pub fn review(change: Change, context: Context) -> Review {
     review_analysed(change, Analysis::of(change, context.into()).as_ref(), context, &|_| true)

@@ -78,6 +78,11 @@ impl RuleSet {
         self.custom().iter().any(CustomRule::reads_project)
     }
 
+    /// Whether it is a custom rule about a write, and not about an object.
+    pub(crate) fn needs_request(&self, rule: &Rule) -> bool {
+        self.custom().iter().any(|custom| custom.rule.id == rule.id && custom.needs_request())
+    }
+
     /// Whether it is a custom rule about the sync request itself.
     pub(crate) fn reads_operation(&self, rule: &Rule) -> bool {
         self.custom().iter().any(|custom| custom.rule.id == rule.id && custom.reads_operation())

@@ -129,9 +129,6 @@ impl<'a> Request<'a> {
     pub(super) fn decode(body: &'a [u8]) -> Result<Self, BadReview> {
         let text = str::from_utf8(body).map_err(|_| BadReview::Encoding)?;
         let RawRequest { header, text, kind, object, old_object } = read_review(text, true)?;
-        if header.uid.is_empty() {
-            return Err(BadReview::NoUid);
-        }
         let (new, old) = if header.is_delete() { (old_object, None) } else { (object, old_object) };
         // The write that ends a sync brings its result.
         let ended = new.as_ref().filter(|new| new.operation.is_none()).map(|new| new.status);
@@ -153,9 +150,6 @@ impl<'a> Request<'a> {
         // The API server puts all but `dryRun` and `options` before the objects.
         let (header, kind) = read(text)
             .or_else(|error| read(&format!("{}}}}}", text.split_once(",\"object\":").ok_or(error)?.0)))?;
-        if header.uid.is_empty() {
-            return Err(BadReview::NoUid);
-        }
         let objects = kind.map(|_| Err(Undecodable::Overloaded));
         Ok(Self { header, text: String::new(), objects, status: None, parsed_status: OnceCell::new() })
     }
@@ -177,7 +171,7 @@ impl Header {
 }
 
 /// Only if it `decodes` does it build the objects' metadata.
-fn read_review(text: &str, decodes: bool) -> Result<RawRequest<'_>, JsonError> {
+fn read_review(text: &str, decodes: bool) -> Result<RawRequest<'_>, BadReview> {
     let mut cursor = Cursor::new(text);
     let mut request = None;
     cursor.object(|cursor, key| match key {
@@ -186,7 +180,7 @@ fn read_review(text: &str, decodes: bool) -> Result<RawRequest<'_>, JsonError> {
     })?;
     let request = request.ok_or_else(|| cursor.wrong_shape())?;
     cursor.end()?;
-    Ok(request)
+    if request.header.uid.is_empty() { Err(BadReview::NoUid) } else { Ok(request) }
 }
 
 fn read_request<'a>(cursor: &mut Cursor<'a>, decodes: bool) -> Result<RawRequest<'a>, JsonError> {

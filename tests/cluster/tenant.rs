@@ -97,6 +97,7 @@ fn a_tenant_finds_no_way_around_a_deny_rule() {
         argo_cds_own_syncs_and_rollbacks_pass(&lab),
         a_made_up_history_vouches_for_nothing(&lab, &syncguard),
         a_parent_that_replaces_its_child_makes_up_no_status(&lab),
+        a_sync_whose_result_is_too_large_to_check_ends(&lab),
         a_move_leaves_forbidden_history_behind(&lab),
         an_app_that_is_being_deleted_is_judged_until_it_is_gone(&lab),
         a_made_up_deletion_exempts_nothing(&lab),
@@ -308,6 +309,28 @@ fn a_parent_that_replaces_its_child_makes_up_no_status(lab: &Lab) {
     is_removed(&costly);
     robin(lab).delete("applications", ARGOCD, "child").checked();
     is_removed(&state);
+}
+
+/// The request is just within the limit, and the result has it and the resources.
+fn a_sync_whose_result_is_too_large_to_check_ends(lab: &Lab) {
+    lab.create_namespace("large");
+    let chart = json!({"apiVersion": "v2", "name": "large", "version": "1.0.0"}).to_string();
+    let waves = (0..8).map(|wave| {
+        let annotations = json!({"argocd.argoproj.io/sync-wave": (wave / 7).to_string()});
+        json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": format!("map-{wave}"), "annotations": annotations}})
+            .to_string()
+    });
+    let maps = waves.collect::<Vec<_>>().join("\n---\n");
+    lab.commit(&[("large/Chart.yaml", &chart), ("large/templates/maps.yaml", &maps)]);
+    let app = team_app(lab, "large").path("large");
+    lab.put(&app);
+    lab.refresh("large");
+    let mut source = app["spec"]["source"].clone();
+    source["helm"] = json!({"valuesObject": {"zeros": vec![0; 99_950]}});
+    patch(&robin(lab), "large", json!({"operation": {"sync": {"source": source}}})).checked();
+    let ended = lab.wait_for_app("large", "the end of the sync", |app| app["operation"].is_null());
+    assert!(ended["status"]["history"].is_null());
+    assert_eq!(lab.sync_with("large", json!({}))["phase"], "Succeeded");
 }
 
 fn a_move_leaves_forbidden_history_behind(lab: &Lab) {

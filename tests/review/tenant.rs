@@ -96,6 +96,35 @@ fn the_controller_may_record_only_what_was_asked_for() {
 }
 
 #[test]
+fn the_controller_records_a_sync_that_only_its_asker_may_have() {
+    let webhook = Webhook::new(&policy(&format!("request.userInfo.username == 'kim' || {FROM_ACME_MAIN}")));
+    let request = json!({"operation": {"sync": {"source": evil()}}});
+    assert_eq!(
+        ["kim", "robin"].map(|user| is_admitted(&webhook, user, &stored(), request.clone())),
+        [true, false]
+    );
+    let state = json!({"status": {"operationState": with(&request, json!({"phase": "Running"}))}});
+    assert!(is_admitted(&webhook, CONTROLLER, &with(&stored(), request), state));
+}
+
+#[test]
+fn the_history_says_what_may_be_deployed_and_not_who_may_ask_for_it() {
+    let old = with(&stored(), json!({"status": {"history": [{"source": evil()}]}}));
+    let rollback = json!({"operation": {"sync": {"source": evil()}}});
+    for (expression, admitted) in
+        [(FROM_ACME_MAIN, [true; 3]), ("object.spec == oldObject.spec", [false, true, false])]
+    {
+        let webhook = Webhook::new(&policy(expression));
+        let users = ["robin", SERVER, CONTROLLER];
+        assert_eq!(
+            users.map(|user| is_admitted(&webhook, user, &old, rollback.clone())),
+            admitted,
+            "{expression}"
+        );
+    }
+}
+
+#[test]
 fn a_past_that_the_mutator_has_not_removed_is_denied_whatever_its_date() {
     let webhook = Webhook::new(&policy(FROM_ACME_MAIN));
     for time in ["2020-01-01T00:00:00Z", "2031-01-01T00:00:00Z", "never"] {
@@ -164,6 +193,10 @@ fn a_rule_that_reads_the_request_judges_each_but_the_controllers_for_the_spec() 
     assert_eq!(admitted("!has(object.operation)", &automated), [false, false, true]);
     assert_eq!(admitted("!has(object.operation)", &stored()), [false; 3]);
     assert_eq!(admitted("request.operation == 'CREATE'", &stored()), [true; 3]);
+
+    let webhook = Webhook::new(&policy("!has(object.operation)"));
+    assert!(!is_admitted(&webhook, "robin", &stored(), pruning));
+    assert_eq!(webhook.last_record()["changed"], json!(["operation.sync"]));
 }
 
 #[test]
@@ -247,6 +280,27 @@ fn an_entry_with_an_empty_value_in_a_map_of_the_users_is_a_change() {
         json!({"operation": {"sync": {}}, "spec": namespace}),
     ] {
         assert!(!is_admitted(&webhook, "robin", &stored(), patch.clone()), "{patch}");
+    }
+}
+
+#[test]
+fn an_empty_block_is_a_change_unless_go_would_add_or_drop_it() {
+    let webhook = Webhook::new(&policy("object.spec == oldObject.spec"));
+    let patches = json!({"kustomize": {"patches": [{"patch": "a"}]}, "directory": {"recurse": true}});
+    let old = with(&stored(), json!({"spec": {"source": patches}}));
+    for (block, admitted) in [
+        (json!({"kustomize": {"patches": [{"patch": "a", "target": {}}]}}), false),
+        (json!({"kustomize": {"patches": [{"patch": "a", "target": {"kind": ""}}]}}), false),
+        (json!({"fromANewerArgoCd": {}}), false),
+        (json!({"kustomize": {"patches": [{"patch": "a", "options": {}}], "commonLabels": {}}}), true),
+        (json!({"directory": {"jsonnet": {"libs": []}}}), true),
+    ] {
+        let source = json!({"source": with(&old["spec"]["source"], block)});
+        for patch in
+            [json!({"operation": {"sync": source}}), json!({"operation": {"sync": {}}, "spec": source})]
+        {
+            assert_eq!(is_admitted(&webhook, "robin", &old, patch.clone()), admitted, "{patch}");
+        }
     }
 }
 

@@ -32,8 +32,8 @@ limited. */}}
 {{- end }}
 
 {{- /* A new sync request with sources, manifests or revisions of its own. The controller and the rest of Argo CD ask for
-what they have resolved the spec's revision to. Under a custom rule that reads the request, it is any but the controller's for the spec as it stands. A bulky one
-must be refused now, or the controller could not record its result. Takes the root. */}}
+what they have resolved the spec's revision to. Under a custom rule that reads the request, it is any but the controller's
+for the spec as it stands. A bulky one must be refused now, or the controller could not record its result. Takes the root. */}}
 {{- define "syncguard.newOverride" -}}
 {{- $byController := include "syncguard.byAccount" (list . list) -}}
 (object.?operation != oldObject.?operation && (
