@@ -55,6 +55,12 @@ problems contains "team-repositories" if {
 	regex.match(`import(str|bin)?\b|[$]`, variable.value)
 }
 
+problems contains "team-repositories" if {
+	startswith(app.spec.project, "team-")
+	some source in sources
+	contains(source.path, ",")
+}
+
 is_team_repository(url) if {
 	startswith(url, $"https://git.example.com/acme-{substring(app.spec.project, 5, -1)}/")
 	not contains(url, "..")
@@ -62,13 +68,14 @@ is_team_repository(url) if {
 }
 
 problems contains "no-production-prune" if {
-	endswith(app.spec.project, "production")
-	prunes_automatically
+	spec := object.get(request.object.spec, ["template", "spec"], request.object.spec)
+	endswith(spec.project, "production")
+	prunes_automatically(spec)
 }
 
-prunes_automatically if {
-	object.get(app.spec.syncPolicy.automated, "enabled", true)
-	app.spec.syncPolicy.automated.prune
+prunes_automatically(spec) if {
+	object.get(spec.syncPolicy.automated, "enabled", true)
+	spec.syncPolicy.automated.prune
 }
 
 problems contains "production-prune-is-manual" if {
@@ -94,7 +101,7 @@ is_unasked if app.spec.project != request.oldObject.spec.project
 is_unasked if {
 	not is_under_way
 	regex.match(`application(set)?-controller$`, request.userInfo.username)
-	not prunes_automatically
+	not prunes_automatically(app.spec)
 }
 
 problems contains "failure-notification" if {

@@ -19,7 +19,7 @@ customRules:
     expression: >-
       !project.startsWith('team-') || sources.all(source,
         source.repoURL.startsWith('https://git.example.com/acme-' + project.substring(5) + '/')
-        && !source.repoURL.contains('..') && !source.repoURL.contains('%')
+        && !source.repoURL.contains('..') && !source.repoURL.contains('%') && !source.?path.orValue('').contains(',')
         && (source.?kustomize.?components.orValue([]) + source.?helm.?valueFiles.orValue([])
           + source.?kustomize.?patches.orValue([]).map(patch, patch.?path.orValue(''))
           + source.?helm.?fileParameters.orValue([]).map(file, file.?name.orValue('') + ' ' + file.?path.orValue('')))
@@ -28,15 +28,18 @@ customRules:
         && (source.?directory.?jsonnet.?tlas.orValue([]) + source.?directory.?jsonnet.?extVars.orValue([]))
           .all(variable, !variable.?code.orValue(false) || !variable.value.matches(r'import(str|bin)?\b|[$]')))
     message: An Application of the project team-NAME must deploy from the organisation acme-NAME.
-    fix: Move the repository there, or mirror it. Use plain paths in ASCII, and name a component with `..` in the kustomization.
+    fix: >-
+      Move the repository there, or mirror it. Use plain paths in ASCII, name a component with `..` in the kustomization, and
+      keep `import` and `$` out of Jsonnet code.
     severity: deny
 
+  # It reads a set's template too, because RollingSync turns `automated` off in the Applications and still prunes.
   - id: no-production-prune
-    kinds: [Application]
+    kinds: [Application, ApplicationSet]
     expression: >-
       !project.endsWith('production')
-      || !object.spec.?syncPolicy.?automated.?enabled.orValue(true)
-      || !object.spec.?syncPolicy.?automated.?prune.orValue(false)
+      || !object.spec.?template.?spec.orValue(object.spec).?syncPolicy.?automated
+        .optMap(it, it.?prune.orValue(false) && it.?enabled.orValue(true)).orValue(false)
     message: Production must not prune automatically.
     fix: Remove `prune`, and prune with a manual sync.
     severity: deny
@@ -85,7 +88,7 @@ customRules:
 
   # It reads the old object's owner, and guards that too, so that nobody can first disown an Application and then edit it.
   # The annotation would have syncguard edit the spec. Creating one anew is admitted, as a restore needs, also by a
-  # parent, and the set undoes that.
+  # parent. The set then puts its own spec back, but what a restore brings stays: the history and syncguard's ignore rules.
   - id: no-hand-edits
     kinds: [Application]
     expression: >-
@@ -96,6 +99,6 @@ customRules:
       || (object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences
         && object.metadata.?annotations[?'syncguard.dev/patterns'] == oldObject.metadata.?annotations[?'syncguard.dev/patterns']
         && object.spec == oldObject.spec)
-    message: An ApplicationSet generates this Application, and would undo the edit.
+    message: An ApplicationSet generates this Application, so it must not be edited by hand.
     fix: Edit the ApplicationSet. In a sync, name no source or revision of your own.
     severity: deny

@@ -69,3 +69,23 @@ spec:
 operation: {sync: {}}
 status:
   operationState: {phase: Running, startedAt: '2030-01-01T00:00:00Z', operation: {sync: {prune: true}}}
+---
+# expect: deny no-production-prune - a set whose steps would prune
+apiVersion: argoproj.io/v1alpha1
+kind: ApplicationSet
+metadata:
+  name: shops
+  labels: {owner: shop}
+spec:
+  generators: [{clusters: {}}]
+  strategy: {type: RollingSync, rollingSync: {steps: [{matchExpressions: []}]}}
+  template:
+    metadata:
+      name: 'shop-{{name}}'
+      labels: {owner: shop}
+      annotations: {notifications.argoproj.io/subscribe.on-sync-failed.slack: shop}
+    spec:
+      project: production
+      destination: {name: '{{name}}', namespace: shop}
+      source: {repoURL: 'https://git.example.com/acme-shop/deploy.git', path: shop, targetRevision: main}
+      syncPolicy: {automated: {prune: true}}

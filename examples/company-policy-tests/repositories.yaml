@@ -213,3 +213,19 @@ spec:
     path: prices
     targetRevision: main
     directory: {jsonnet: {tlas: [{name: more, code: true, value: '{tier: "important"}'}]}}
+---
+# expect: deny team-repositories - Helm splits the path of a values file at a comma
+apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata:
+  name: stock
+  labels: {owner: shop}
+  annotations: {notifications.argoproj.io/subscribe.on-sync-failed.slack: shop}
+spec:
+  project: team-shop
+  destination: {name: in-cluster, namespace: stock}
+  source:
+    repoURL: https://git.example.com/acme-shop/deploy.git
+    path: stock,/other
+    targetRevision: main
+    helm: {valueFiles: [values.yaml]}

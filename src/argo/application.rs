@@ -1,10 +1,11 @@
 //! The Application.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use serde_json::value::to_raw_value;
 
 use super::operation::{Operation, SyncRequest};
-use super::raw::Raw;
+use super::raw::{Raw, with_member};
 use super::{IgnoreRule, Metadata};
 
 /// Asks Argo CD to compare the Application again.
@@ -28,6 +29,36 @@ impl Application {
     /// Its text, as it was read.
     pub(crate) fn json(&self) -> Option<&str> {
         self.raw.object.as_deref()
+    }
+
+    /// The spec of that text, with the fields that the typed view leaves out.
+    pub(crate) fn whole_spec(&self) -> Option<Value> {
+        serde_json::from_str(self.raw.spec.as_deref()?.get()).ok()
+    }
+
+    /// A copy with another spec, in its text too.
+    pub(crate) fn with_spec(&self, spec: &impl Serialize) -> serde_json::Result<Self> {
+        let spec = to_raw_value(spec)?;
+        let text = with_member(self.json().unwrap_or("{}"), "spec", Some(&spec))?;
+        Ok(Self {
+            metadata: self.metadata.clone(),
+            spec: serde_json::from_str(spec.get())?,
+            operation: self.operation.clone(),
+            raw: Raw::new(Some(spec), Some(text.into())),
+        })
+    }
+
+    /// The same with an annotation set or removed, in its text too.
+    pub(crate) fn with_annotation(mut self, key: &str, value: Option<String>) -> serde_json::Result<Self> {
+        let mut annotations = self.metadata.annotations.take().unwrap_or_default();
+        annotations.remove(key);
+        annotations.extend(value.map(|value| (key.to_owned(), value)));
+        self.metadata.annotations = Some(annotations).filter(|it| !it.is_empty());
+        let annotations = self.metadata.annotations.as_ref().map(to_raw_value).transpose()?;
+        let metadata =
+            with_member(self.raw.member("metadata").unwrap_or("{}"), "annotations", annotations.as_deref())?;
+        let text = with_member(self.json().unwrap_or("{}"), "metadata", Some(&metadata))?;
+        Ok(Self { raw: Raw::new(self.raw.spec, Some(text.into())), ..self })
     }
 
     pub fn requested_sync(&self) -> Option<&SyncRequest> {

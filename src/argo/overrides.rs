@@ -7,11 +7,11 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use serde_json::value::{RawValue, to_raw_value};
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::deployment::{sync_source, without_zeros};
-use super::{Application, Kind, Object, bulk};
+use super::{Application, Kind, Object, bulk, raw};
 
 /// The entries of the history that count as deployed before. Argo CD keeps ten unless it is told otherwise.
 pub(crate) const MAX_HISTORY: usize = 30;
@@ -174,8 +174,7 @@ impl<'a> Fields<'a> {
 /// Whether the status has a sync's state, into which Argo CD would merge that of the next. Argo CD clears it when it asks
 /// for a sync itself, but a sync with kubectl does not.
 pub(crate) fn has_state(app: &Application) -> bool {
-    let status = app.raw.member("status").and_then(|text| serde_json::from_str(text).ok());
-    status.is_some_and(|fields: BTreeMap<&str, &RawValue>| fields.contains_key("operationState"))
+    app.raw.member("status").and_then(|status| raw::member(status, "operationState")).is_some()
 }
 
 fn parse(text: &str) -> Result<Value, Unreadable> {
@@ -199,29 +198,14 @@ impl Override {
 
     /// The Application as if these sources were in its spec.
     pub(crate) fn applied_to(&self, object: &Object) -> Result<Object, Unreadable> {
-        type Members<'a> = BTreeMap<String, &'a RawValue>;
-
-        let applied = || {
-            let mut whole: Members = serde_json::from_str(object.json().unwrap_or("{}"))?;
-            let mut spec: Members = serde_json::from_str(object.raw_spec().map_or("{}", RawValue::get))?;
-            let (field, sources) = match self.is_list {
-                true => ("sources", to_raw_value(&self.sources)?),
-                false => ("source", to_raw_value(&self.sources.first())?),
-            };
-            spec.retain(|name, _| !["source", "sources", "sourceHydrator"].contains(&name.as_str()));
-            spec.insert(field.to_owned(), &sources);
-            let spec = to_raw_value(&spec)?;
-            whole.insert("spec".to_owned(), &spec);
-            let (text, operation) = (serde_json::to_string(&whole)?, whole.get("operation").copied());
-            Object::from_parts(
-                Kind::Application,
-                &text,
-                object.metadata().clone(),
-                Some(&spec),
-                operation,
-                None,
-            )
+        let mut spec = parse(object.raw_spec().map_or("{}", RawValue::get))?;
+        let fields = spec.as_object_mut().ok_or(Unreadable)?;
+        fields.retain(|name, _| !["source", "sources", "sourceHydrator"].contains(&name.as_str()));
+        match self.is_list {
+            true => fields.insert("sources".to_owned(), json!(self.sources)),
+            false => fields.insert("source".to_owned(), json!(self.sources.first())),
         };
-        applied().map_err(|_| Unreadable)
+        let app = object.as_application().and_then(|app| app.with_spec(&spec).ok()).ok_or(Unreadable)?;
+        Ok(Object::Application(Box::new(app)))
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use serde_json::value::RawValue;
+use serde_json::value::{RawValue, to_raw_value};
 
 /// The names of an object's top-level fields, and where their values are in its text.
 pub(crate) type Members = Vec<(Box<str>, Range<usize>)>;
@@ -41,6 +41,24 @@ impl Raw {
         });
         members.iter().filter_map(|(name, place)| Some((&**name, text.get(place.clone())?)))
     }
+}
+
+/// One field of a JSON map. The others are not parsed: a tenant can nest the status or `managedFields` deeper than a parser
+/// goes, and that must not change an answer.
+pub(crate) fn member<'a>(map: &'a str, name: &str) -> Option<&'a str> {
+    Some(serde_json::from_str::<BTreeMap<String, &RawValue>>(map).ok()?.get(name)?.get())
+}
+
+/// A JSON map with one field set or removed. As in [`member`], the others are not parsed.
+pub(super) fn with_member(
+    map: &str,
+    name: &str,
+    value: Option<&RawValue>,
+) -> serde_json::Result<Box<RawValue>> {
+    let mut members: BTreeMap<String, &RawValue> = serde_json::from_str(map)?;
+    members.remove(name);
+    members.extend(value.map(|value| (name.to_owned(), value)));
+    to_raw_value(&members)
 }
 
 /// Compares the text of the specs. The API server sorts keys, so two from it are equal exactly if their values are.

@@ -149,10 +149,7 @@ impl<'a> LazyStatus<'a> {
     /// `operationState` with all of its fields, if the text is at hand.
     pub(crate) fn operation_state_json(self) -> Option<serde_json::Value> {
         let Self::Unread(raw, _) = self else { return None };
-        serde_json::from_str::<serde_json::Value>(raw.get())
-            .ok()?
-            .get_mut("operationState")
-            .map(|it| it.take())
+        serde_json::from_str(super::raw::member(raw.get(), "operationState")?).ok()
     }
 
     pub fn get(self) -> Option<&'a Status> {

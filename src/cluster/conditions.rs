@@ -15,7 +15,7 @@ use super::api::{self, ApplicationPatch};
 use super::client::describe;
 use super::observer::Observer;
 use super::state::ObjectKey;
-use crate::argo::Object;
+use crate::argo::{Object, raw};
 use crate::review::reconcile::{Condition, State};
 
 /// A finding that passes within this is never written, as in the moment between a sync and the next comparison.
@@ -89,14 +89,12 @@ async fn write(
 
 /// The whole list. The others' entries stay as they are, and so does each of ours that still holds.
 fn with_others(app: &Object, ours: &[Condition]) -> Vec<Value> {
-    let status: Value =
-        app.member("status").and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
+    let stored = app.member("status").and_then(|status| raw::member(status, "conditions"));
+    let mut all: Vec<Value> = stored.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
     let is = |entry: &Value, it: &Condition| entry["type"] == it.r#type && entry["message"] == it.message;
-    let stays = |entry: &&Value| {
+    all.retain(|entry| {
         !entry["type"].as_str().is_some_and(Condition::is_ours) || ours.iter().any(|it| is(entry, it))
-    };
-    let mut all: Vec<Value> =
-        status["conditions"].as_array().into_iter().flatten().filter(stays).cloned().collect();
+    });
     all.dedup_by(|next, one| ours.iter().any(|it| is(one, it) && is(next, it)));
     for condition in ours {
         if !all.iter().any(|entry| is(entry, condition)) {

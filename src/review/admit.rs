@@ -77,11 +77,11 @@ impl Treatment {
         let is_repair = change.request.is_none();
         let has_changed = |key: &&str| metadata.annotation(key) != before.annotation(key);
         let has_new_record = has_changed(&record::ANNOTATION) && !is_repair;
-        // A program that starts a sync or removes a finalizer writes the whole object back in its own spelling. A sync
-        // that the mutator has put off shows only in the record.
+        // A program that starts a sync or removes a finalizer writes the whole object back in its own spelling, and the
+        // controller also drops an empty `syncPolicy` at any time.
         let is_written_back = (is_being_deleted && metadata.finalizers != before.finalizers)
             || (has_operation(object) && !has_operation(old))
-            || (has_new_record && role == Role::Controller);
+            || role == Role::Controller;
         // The mutator lifts and restores its entries in anyone's write. `claims` sees that they are its own.
         // A writer in whose write it takes a pattern back hears what that leaves.
         let is_upkeep = || is_written_back || (has_new_record && keeps_patterns(metadata, before));

@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use std::cell::{LazyCell, OnceCell};
 use std::collections::BTreeSet;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::mutation::{self, Write};
 use super::validate::{findings_of, with_severities};
@@ -16,7 +16,7 @@ use super::{Change, Context, Judged};
 use crate::argo::ignore::MARK;
 use crate::argo::metadata::LAST_APPLIED;
 use crate::argo::sync_options::RESPECT;
-use crate::argo::{Application, IgnoreRule, Kind, Object, ResourceId};
+use crate::argo::{Application, IgnoreRule, Object, ResourceId};
 use crate::hold::record::ANNOTATION;
 use crate::hold::{Analysis, Mutation, Record, Respect, with_marked};
 use crate::rules::{Rule, Severity, remove_additions};
@@ -163,12 +163,11 @@ impl Evidence {
 
     /// The Application without the entries that `claim` lists beyond that. `None` if there are none.
     fn removing(&self, app: &Application, claim: &Record) -> Option<Object> {
-        let mut manifest: Value =
-            serde_json::from_str(app.json().filter(|_| !self.bears_out(claim))?).ok()?;
+        let mut spec = (!self.bears_out(claim)).then(|| app.whole_spec())??;
         let rules = claim.rules.iter().filter(|rule| !self.has(rule)).cloned().collect();
         let respect = claim.respect.filter(|_| !self.has_respect);
-        remove_additions(manifest.get_mut("spec")?, &Record { rules, respect, ..Record::default() });
-        Object::from_manifest(Kind::Application, manifest).ok()
+        remove_additions(&mut spec, &Record { rules, respect, ..Record::default() });
+        Some(Object::Application(Box::new(app.with_spec(&spec).ok()?)))
     }
 
     /// The Application with only that much in its record, and only that much marked.
@@ -187,7 +186,7 @@ impl Evidence {
     }
 }
 
-/// The Application as it is while none of its groups is lifted. `None` if it has no text, or that cannot be read.
+/// The Application as it is while none of its groups is lifted. `None` if it has no text.
 fn at_rest(app: &Application, mutation: Mutation, adds_respect: bool) -> Option<Application> {
     let (mut record, mut own) = (record_of(app), Evidence::default());
     own.add(Record { groups: record.groups.clone(), ..Record::default() });
@@ -196,8 +195,8 @@ fn at_rest(app: &Application, mutation: Mutation, adds_respect: bool) -> Option<
     let rules: Vec<_> =
         app.spec.ignore_rules().iter().filter(|it| !replaced.contains(it)).chain(&ours).collect();
 
-    let mut manifest: Value = serde_json::from_str(app.json()?).ok()?;
-    let spec = manifest.get_mut("spec")?.as_object_mut()?;
+    let mut whole = app.whole_spec()?;
+    let spec = whole.as_object_mut()?;
     if !replaced.is_empty() || !ours.is_empty() {
         spec.insert("ignoreDifferences".to_owned(), json!(rules));
     }
@@ -208,9 +207,7 @@ fn at_rest(app: &Application, mutation: Mutation, adds_respect: bool) -> Option<
         record.respect = Some(Respect::Spec);
     }
     record.rules.extend(ours);
-    *manifest.get_mut("metadata")?.get_mut("annotations")?.get_mut(ANNOTATION)? =
-        record.to_annotation()?.into();
-    Object::from_manifest(Kind::Application, manifest).ok()?.as_application().cloned()
+    app.with_spec(&whole).ok()?.with_annotation(ANNOTATION, record.to_annotation()).ok()
 }
 
 /// The record that the mutator would write if the Application came without its own, and without what that lists.

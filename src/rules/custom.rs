@@ -259,12 +259,10 @@ struct Subject<'a> {
 
 /// An Application's JSON without its record and what that lists. `None` if it has no record.
 fn without(object: &Object, charts: &Analysis) -> Option<String> {
-    object.as_application()?.metadata.annotation(ANNOTATION)?;
-    let mut json: Value = serde_json::from_str(object.json()?).ok()?;
-    remove_additions(json.get_mut("spec")?, charts.added());
-    json.pointer_mut("/metadata/annotations")?.as_object_mut()?.remove(ANNOTATION);
-    remove_if_empty(json.get_mut("metadata")?, "annotations");
-    Some(json.to_string())
+    let app = object.as_application().filter(|app| app.metadata.annotation(ANNOTATION).is_some())?;
+    let mut spec = app.whole_spec()?;
+    remove_additions(&mut spec, charts.added());
+    app.with_spec(&spec).ok()?.with_annotation(ANNOTATION, None).ok()?.json().map(str::to_owned)
 }
 
 /// Takes out of a spec the ignore rules and the sync option that a record lists.

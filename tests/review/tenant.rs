@@ -256,9 +256,12 @@ fn the_empty_fields_that_a_program_drops_are_no_change() {
     ));
     assert!(!is_admitted(&webhook, "robin", &going, json!({"spec": {"info": null}})));
 
+    let webhook = Webhook::new(&policy("object.spec == oldObject.spec"));
+    let emptied = with(&stored(), json!({"spec": {"syncPolicy": {}}}));
+    assert!(is_admitted(&webhook, CONTROLLER, &emptied, json!({"spec": {"syncPolicy": null}})));
+
     // But an empty block chooses the tool.
     let chosen = json!({"spec": {"source": {"directory": {"exclude": ""}}}});
-    let webhook = Webhook::new(&policy("object.spec == oldObject.spec"));
     assert!(!is_admitted(&webhook, CONTROLLER, &old, with(&chosen, json!({"operation": {"sync": {}}}))));
     assert!(!is_admitted(
         &webhook,
@@ -403,7 +406,31 @@ fn a_record_that_the_mutator_has_missed_takes_no_entry_from_its_owner() {
     let old = with(&stored(), json!({"spec": {"ignoreDifferences": own}}));
     let claim =
         json!({"metadata": {"annotations": {RECORD: json!({"version": 1, "rules": own}).to_string()}}});
-    assert!(!is_admitted(&Webhook::new(&policy("object.spec == oldObject.spec")), "robin", &old, claim));
+    let webhook = Webhook::new(&policy("object.spec == oldObject.spec"));
+    for app in and_too_deep(&old) {
+        assert!(!is_admitted(&webhook, "robin", &app, claim.clone()));
+    }
+}
+
+/// The Application, and the same with metadata or a status that is nested deeper than a parser goes.
+fn and_too_deep(app: &Value) -> [Value; 3] {
+    let deep = (0..140).fold(json!({}), |inner, _| json!({"f:a": inner}));
+    let metadata = json!({"managedFields": [{"manager": "x", "fieldsV1": {"f:status": deep}}]});
+    let status = json!({"sync": {"comparedTo": {"source": {"helm": {"valuesObject": deep}}}}});
+    [json!({}), json!({"metadata": metadata}), json!({"status": status})].map(|part| with(app, part))
+}
+
+#[test]
+fn depth_outside_the_spec_changes_no_verdict_on_a_record() {
+    let webhook = Webhook::new(&policy("!has(object.spec.ignoreDifferences)"));
+    let held = World::default().mutate(&app(POSTGRESQL, json!({})), None);
+    let edit = json!({"spec": {"revisionHistoryLimit": 1}});
+    for (old, held) in and_too_deep(&stored()).iter().zip(and_too_deep(&held)) {
+        let forged = with_group(old, json!({"lifted": "changed"}));
+        assert!(!is_admitted(&webhook, "robin", old, with(&forged, edit.clone())));
+        let response = webhook.validate(&with(&held, edit.clone()), Some(&held), json!({}));
+        assert!(!response.to_string().contains("[ours]"), "{response}");
+    }
 }
 
 /// The Application with a group that only a render has shown, in this state.
