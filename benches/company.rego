@@ -68,9 +68,14 @@ is_team_repository(url) if {
 }
 
 problems contains "no-production-prune" if {
-	spec := object.get(request.object.spec, ["template", "spec"], request.object.spec)
-	endswith(spec.project, "production")
-	prunes_automatically(spec)
+	endswith(app.spec.project, "production")
+	prunes_automatically(app.spec)
+}
+
+problems contains "no-production-prune-by-set" if {
+	request.kind.kind == "ApplicationSet"
+	endswith(request.object.spec.template.spec.project, "production")
+	prunes_automatically(request.object.spec.template.spec)
 }
 
 prunes_automatically(spec) if {

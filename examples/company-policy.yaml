@@ -33,20 +33,30 @@ customRules:
       keep `import` and `$` out of Jsonnet code.
     severity: deny
 
-  # It reads a set's template too, because RollingSync turns `automated` off in the Applications and still prunes.
   - id: no-production-prune
-    kinds: [Application, ApplicationSet]
+    kinds: [Application]
     expression: >-
       !project.endsWith('production')
-      || !object.spec.?template.?spec.orValue(object.spec).?syncPolicy.?automated
-        .optMap(it, it.?prune.orValue(false) && it.?enabled.orValue(true)).orValue(false)
+      || !object.spec.?syncPolicy.?automated.?enabled.orValue(true)
+      || !object.spec.?syncPolicy.?automated.?prune.orValue(false)
     message: Production must not prune automatically.
     fix: Remove `prune`, and prune with a manual sync.
     severity: deny
 
+  # RollingSync turns `automated` off in the Applications and still prunes. Without this, the next rule would deny each step.
+  - id: no-production-prune-by-set
+    kinds: [ApplicationSet]
+    expression: >-
+      !project.endsWith('production')
+      || !object.spec.template.spec.?syncPolicy.?automated.?enabled.orValue(true)
+      || !object.spec.template.spec.?syncPolicy.?automated.?prune.orValue(false)
+    message: Production must not prune automatically.
+    fix: Remove `prune` from the template, and prune with a manual sync.
+    severity: deny
+
   # Whatever the Application's spec says, a set or a parent's manifest can ask for a sync, and after a move Argo CD may retry
   # one, or ask for one, by the old spec. A sync that anyone else asks for counts as manual, even if that is a script or it is
-  # retried at later commits. The clause about `automated` lets an Application that is older than the rule above go on syncing.
+  # retried at later commits. The clause about `automated` lets an Application that is older than these rules go on syncing.
   - id: production-prune-is-manual
     kinds: [Application]
     expression: >-

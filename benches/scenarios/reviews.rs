@@ -53,8 +53,8 @@ pub fn suites(folder: Option<&Path>) -> Vec<Suite> {
         ("Create of a project of 1,000", create_review(&samples::project(1000))),
     ];
     let custom = [
-        ("Create, seven custom rules", create_review(&team)),
-        ("Update, seven custom rules", update_review(&synced(team))),
+        ("Create, the example policy", create_review(&team)),
+        ("Update, the example policy", update_review(&synced(team))),
     ];
     let company = Some(project_path("examples/company-policy.yaml"));
     vec![

@@ -70,7 +70,7 @@ operation: {sync: {}}
 status:
   operationState: {phase: Running, startedAt: '2030-01-01T00:00:00Z', operation: {sync: {prune: true}}}
 ---
-# expect: deny no-production-prune - a set whose steps would prune
+# expect: deny no-production-prune-by-set - a set whose steps would prune
 apiVersion: argoproj.io/v1alpha1
 kind: ApplicationSet
 metadata:

@@ -23,6 +23,7 @@ pub(crate) const HISTORY: &str = "status.history";
 pub(crate) const COMPARED: &str = "status.sync";
 
 /// One field that names sources or revisions of its own.
+#[derive(Clone)]
 pub(crate) struct Override {
     pub field: &'static str,
     /// Each has the revision that is asked for as its `targetRevision`. Manifests in a request have one empty source.
@@ -194,6 +195,25 @@ impl Override {
     pub(crate) fn deploys_the_same_as(&self, other: &Self) -> bool {
         let [ours, theirs] = [self, other].map(|it| it.sources.iter().cloned().map(without_zeros));
         ours.eq(theirs)
+    }
+
+    /// The same as the controller records it. It writes the status by a merge patch, which drops the nulls of Helm values and
+    /// takes each number through a float.
+    pub(crate) fn recorded(mut self) -> Self {
+        fn patch(value: &mut Value) {
+            match value {
+                Value::Object(fields) => {
+                    fields.retain(|_, field| !field.is_null());
+                    fields.values_mut().for_each(patch);
+                }
+                Value::Array(items) => items.iter_mut().for_each(patch),
+                Value::Number(number) => *value = number.as_f64().into(),
+                _ => {}
+            }
+        }
+
+        self.sources.iter_mut().for_each(patch);
+        self
     }
 
     /// The Application as if these sources were in its spec.

@@ -93,6 +93,8 @@ pub(crate) struct AuditRecord<'a> {
     sync_put_off: bool,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     removed: &'a [&'static str],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    removed_because: Option<&'a str>,
     #[serde(skip)]
     object: Option<&'a Object>,
     #[serde(skip)]
@@ -221,6 +223,7 @@ impl<'a> AuditRecord<'a> {
             taken_back: Vec::new(),
             sync_put_off: false,
             removed: &[],
+            removed_because: None,
             object,
             changes_nothing: false,
         }
@@ -290,6 +293,7 @@ impl<'a> AuditRecord<'a> {
             taken_back,
             sync_put_off: mutated.puts_off_sync,
             removed: &mutated.removed,
+            removed_because: mutated.removal.as_deref(),
             changes_nothing: self.is_by_set
                 && !mutated.respects_sync
                 && !mutated.puts_off_sync

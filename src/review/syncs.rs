@@ -102,11 +102,15 @@ pub(super) fn judge<'a>(change: Change<'a>, role: Role, context: Context) -> Res
     let mut overrides = Vec::new();
     let mut judge_field = |field: Field<'a>| {
         let (asked, wanted) = (new.read(field, NONE)?, new.read(field, is_resolved)?);
-        let is_record_of = |sync: &Field| records(&old, *sync, &asked, &wanted).unwrap_or(false);
+        let is_true_record = || {
+            let [asked, wanted, own] = [&asked, &wanted, &own].map(|it| it.clone().recorded());
+            let is_record_of = |sync: &Field| records(&old, *sync, &asked, &wanted).unwrap_or(false);
+            wanted.deploys_the_same_as(&own) || (is_same_spec && under_way.iter().any(is_record_of))
+        };
         if wanted.deploys_the_same_as(&own)
             // A comparison names only revisions, which are those of its own spec.
             || (is_same_spec && is_in_past(COMPARED, &asked))
-            || (is_recording && is_same_spec && field.0 != REQUEST && under_way.iter().any(is_record_of))
+            || (is_recording && field.0 != REQUEST && is_true_record())
         {
             return Ok(Vec::new());
         }
@@ -180,11 +184,12 @@ pub fn remove_forbidden(mutated: &mut Mutated, change: Change, writer: Writer, c
         patch.remove(&["status", "operationState"]);
         if fields.has_request() {
             patch.remove(&["operation"]);
+            mutated.removed.push("operation");
         }
     }
     mutated.patch = patch.0;
     let parts = mutated.removed.join(" and ");
-    mutated.added.push(match rule {
+    mutated.removal = Some(match rule {
         Some(rule) => format!("Removed from {parts} what the rule {rule} does not let Argo CD deploy."),
         None => format!("Removed from {parts} what is too large for syncguard to check."),
     });
@@ -236,9 +241,10 @@ fn moves(change: Change) -> bool {
 
 /// Whether a part of the status says what this sync deploys. Only a revision that is no commit yet may become another.
 fn records(of: &Fields, sync: Field, asked: &Override, resolved: &Override) -> Result<bool, Unreadable> {
-    let exact = of.read(sync, NONE)?;
-    let is_open = of.read(sync, is_commit)?.deploys_the_same_as(&exact);
-    Ok(exact.deploys_the_same_as(asked) || (is_open && of.read(sync, ALL)?.deploys_the_same_as(resolved)))
+    let read = |is_resolved| of.read(sync, is_resolved).map(Override::recorded);
+    let exact = read(NONE)?;
+    let is_open = read(is_commit)?.deploys_the_same_as(&exact);
+    Ok(exact.deploys_the_same_as(asked) || (is_open && read(ALL)?.deploys_the_same_as(resolved)))
 }
 
 /// The findings of the Application with these sources that it did not have with the sources `before`, or with its own.

@@ -63,11 +63,19 @@ impl Admission {
             true => Event::warning("PatternRemoved", line.clone()),
             false => Event::normal("PatternRemoved", line.clone()),
         });
-        for event in removed.chain(mutated.plan.notes.iter().map(|note| Event::of_note(note, self_heals))) {
+        // The controller shows no warning, so this is the only sign of why its sync has gone.
+        let denied = mutated.removal.iter().map(|line| Event::warning("Denied", line.clone()));
+        for event in removed
+            .chain(denied)
+            .chain(mutated.plan.notes.iter().map(|note| Event::of_note(note, self_heals)))
+        {
             self.notify(header, object, event);
         }
         let lost = mutated.taken_back.iter().filter(|(_, is_lost)| *is_lost).map(|(line, _)| line);
-        response.warnings = feedback::within(feedback::MUTATOR_BUDGET, lost.chain(&mutated.added).cloned());
+        response.warnings = feedback::within(
+            feedback::MUTATOR_BUDGET,
+            lost.chain(&mutated.added).chain(&mutated.removal).cloned(),
+        );
         let patterns = mutated.plan.record.patterns();
         if !patterns.is_empty() {
             response

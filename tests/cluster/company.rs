@@ -16,7 +16,7 @@ pub fn with_metadata(app: App) -> App {
     app.merge(json!({"metadata": {"labels": {"owner": "shop"}}})).annotation(NOTIFY, "shop")
 }
 
-/// An Application that all six admit. Nothing serves its repository, so no Argo CD may be running.
+/// An Application that every rule admits. Nothing serves its repository, so no Argo CD may be running.
 pub fn compliant(lab: &Lab, name: &str) -> App {
     let source = json!({"repoURL": "https://git.example.com/acme-shop/deploy.git"});
     with_metadata(lab.app(name)).spec(json!({"project": "team-shop", "source": source}))
@@ -43,7 +43,7 @@ pub fn assert_denied(response: http::Response, words: &str) {
     assert!(response.status == 403 && response.text().contains(words), "{response:?}");
 }
 
-fn set(lab: &Lab, owners: &[&str]) -> Value {
+pub fn set(lab: &Lab, owners: &[&str]) -> Value {
     let elements: Vec<_> = owners
         .iter()
         .enumerate()

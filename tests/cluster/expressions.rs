@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use crate::company::{compliant, policy};
+use crate::company::{self, compliant, policy};
 use crate::lab::http::Response;
 use crate::lab::{APPSET_CONTROLLER, ARGOCD, ARGOCD_SERVER, App, Lab, items, scenarios, wait_until};
 
@@ -50,7 +50,7 @@ fn as_admission_policy(rule: &Value) -> [Value; 2] {
         "matchConstraints": {"resourceRules": rules},
         "variables": [
             {"name": "sources", "expression": "has(object.spec.sources) ? object.spec.sources : dyn([object.spec.source])"},
-            {"name": "project", "expression": "object.spec.project"},
+            {"name": "project", "expression": "object.spec.?template.?spec.orValue(object.spec).project"},
         ],
         "validations": [{"expression": expression, "message": "no"}],
     });
@@ -202,9 +202,12 @@ fn both_judge_the_same_writes_alike(lab: &Lab) {
     for user in ["robin", APPSET_CONTROLLER] {
         compare(user, &|api| api.create(&pruning));
     }
-    let company = policy();
+    let mut set = company::set(lab, &[]);
+    set["spec"]["template"]["spec"] = automated(json!({"prune": true}))["spec"].clone();
+    compare("robin", &|api| api.create(&set));
+    let rules = policy();
     assert!(
-        items(&company["customRules"]).iter().all(|rule| refusals.contains(rule["id"].as_str().unwrap())),
+        items(&rules["customRules"]).iter().all(|rule| refusals.contains(rule["id"].as_str().unwrap())),
         "{refusals:?}"
     );
 }

@@ -98,6 +98,7 @@ fn a_tenant_finds_no_way_around_a_deny_rule() {
         a_made_up_history_vouches_for_nothing(&lab, &syncguard),
         a_parent_that_replaces_its_child_makes_up_no_status(&lab),
         a_sync_whose_result_is_too_large_to_check_ends(&lab),
+        values_that_argo_cd_records_inexactly_are_still_the_specs(&lab),
         a_move_leaves_forbidden_history_behind(&lab),
         an_app_that_is_being_deleted_is_judged_until_it_is_gone(&lab),
         a_made_up_deletion_exempts_nothing(&lab),
@@ -243,6 +244,7 @@ fn a_made_up_history_vouches_for_nothing(lab: &Lab, syncguard: &Syncguard) {
     let record = syncguard
         .wait_for_record("the removal", |record| record["name"] == "shop" && record["removed"].is_array());
     assert_eq!(json!([record["user"], record["removed"]]), json!(["robin", ["status.history"]]));
+    assert!(record["removedBecause"].as_str().unwrap().contains("team-repositories"));
     // The CRD requires `sync.status`, which Argo CD may not have written yet.
     let compared = |revision| json!({"status": {"sync": {"status": "Synced", "revision": revision}}});
     assert!(patch(&robin(lab), "shop", compared("other")).checked()["status"]["sync"].is_null());
@@ -330,7 +332,24 @@ fn a_sync_whose_result_is_too_large_to_check_ends(lab: &Lab) {
     patch(&robin(lab), "large", json!({"operation": {"sync": {"source": source}}})).checked();
     let ended = lab.wait_for_app("large", "the end of the sync", |app| app["operation"].is_null());
     assert!(ended["status"]["history"].is_null());
+    lab.wait_for_event("large", "Denied", "too large");
     assert_eq!(lab.sync_with("large", json!({}))["phase"], "Succeeded");
+}
+
+/// Under `no-hand-edits` any other source in the status would end the sync.
+fn values_that_argo_cd_records_inexactly_are_still_the_specs(lab: &Lab) {
+    lab.create_namespace("inexact");
+    let mut app = team_app(lab, "inexact").path("large");
+    app.0["spec"]["source"]["helm"] =
+        json!({"valuesObject": {"unset": null, "list": [{"unset": null}], "id": (1_u64 << 53) + 1}});
+    app.0["metadata"]["ownerReferences"] =
+        json!([{"apiVersion": "argoproj.io/v1alpha1", "kind": "ApplicationSet", "name": "none", "uid": "1"}]);
+    lab.api().create(&app).checked();
+    lab.refresh("inexact");
+    patch(&robin(lab), "inexact", json!({"operation": {"sync": {}}})).checked();
+    let ended = lab.wait_for_app("inexact", "the end of the sync", |app| app["operation"].is_null());
+    assert_eq!(ended["status"]["operationState"]["phase"], "Succeeded");
+    assert_eq!(items(&ended["status"]["history"]).len(), 1);
 }
 
 fn a_move_leaves_forbidden_history_behind(lab: &Lab) {

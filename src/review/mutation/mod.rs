@@ -42,6 +42,8 @@ pub struct Mutated {
     pub taken_back: Vec<(String, bool)>,
     /// The parts of the status that are removed, because a rule denies what they would deploy.
     pub removed: Vec<&'static str>,
+    /// A line that says so, and names the rule.
+    pub removal: Option<String>,
 }
 
 /// A write as the mutator sees it.
@@ -243,6 +245,7 @@ pub(super) fn mutate_analysed(write: &Write, charts: &Analysis, context: Context
         added,
         taken_back,
         removed: Vec::new(),
+        removal: None,
     }
 }
 
