@@ -74,8 +74,15 @@ problems contains "no-production-prune" if {
 
 problems contains "no-production-prune-by-set" if {
 	request.kind.kind == "ApplicationSet"
-	endswith(request.object.spec.template.spec.project, "production")
+	may_be_production(request.object.spec)
 	prunes_automatically(request.object.spec.template.spec)
+}
+
+may_be_production(spec) if endswith(spec.template.spec.project, "production")
+
+may_be_production(spec) if {
+	endswith(spec.template.spec.project, "}}")
+	spec.strategy.type == "RollingSync"
 }
 
 prunes_automatically(spec) if {

@@ -13,7 +13,7 @@ customRules:
   # The slash after the organisation keeps out `acme-payments-evil`. Git resolves `..` in a URL, even if it is escaped.
   # A component or a file may be a URL too: by way of Argo CD's variables, as `github.com/…` in any case or alphabet, or after
   # an `=` or a comma in Helm's argument. A component or Jsonnet code may also reach out of the repository. What the team's
-  # own files pull in, such as a remote base, is not seen.
+  # own files pull in, such as a remote base, is not seen, nor is where a set's generator gets its parameters.
   - id: team-repositories
     kinds: [Application]
     expression: >-
@@ -43,15 +43,16 @@ customRules:
     fix: Remove `prune`, and prune with a manual sync.
     severity: deny
 
-  # RollingSync turns `automated` off in the Applications and still prunes. Without this, the next rule would deny each step.
+  # RollingSync turns `automated` off in the Applications and still prunes. The next rule denies each such step, and this one
+  # tells the set's author first. A project that a generator fills in may be production.
   - id: no-production-prune-by-set
     kinds: [ApplicationSet]
     expression: >-
-      !project.endsWith('production')
+      !(project.endsWith('production') || (project.endsWith('}}') && object.spec.?strategy.?type.orValue('') == 'RollingSync'))
       || !object.spec.template.spec.?syncPolicy.?automated.?enabled.orValue(true)
       || !object.spec.template.spec.?syncPolicy.?automated.?prune.orValue(false)
     message: Production must not prune automatically.
-    fix: Remove `prune` from the template, and prune with a manual sync.
+    fix: Remove `prune` from the template, and prune with a manual sync. Or name a project that is not production.
     severity: deny
 
   # Whatever the Application's spec says, a set or a parent's manifest can ask for a sync, and after a move Argo CD may retry

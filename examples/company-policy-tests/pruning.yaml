@@ -85,7 +85,7 @@ spec:
       labels: {owner: shop}
       annotations: {notifications.argoproj.io/subscribe.on-sync-failed.slack: shop}
     spec:
-      project: production
+      project: '{{name}}'
       destination: {name: '{{name}}', namespace: shop}
       source: {repoURL: 'https://git.example.com/acme-shop/deploy.git', path: shop, targetRevision: main}
       syncPolicy: {automated: {prune: true}}

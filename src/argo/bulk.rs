@@ -2,7 +2,8 @@
 //!
 //! Decoded and reviewed, `{},` takes some 400 times its size, so a limit on bytes alone does not bound memory.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 use serde_json::value::RawValue;
 
 /// The limit on maps, lists and their entries together. A list generator with 5,000 elements of ten keys has 55,000.
@@ -46,6 +47,11 @@ pub(crate) fn has_too_many_parts(json: &str) -> bool {
     json.len() > MAX_PARTS && parts(json) > MAX_PARTS
 }
 
+/// Whether a spec stays within [`MAX_PARTS`] with a patch of syncguard's, which is far smaller than that.
+pub(crate) fn has_room_for(spec: &str, patch: &impl Serialize) -> bool {
+    spec.len() <= MAX_PARTS / 2 || parts(spec) + parts(&json!(patch).to_string()) <= MAX_PARTS
+}
+
 /// The maps and lists in a JSON text, and their entries.
 fn parts(json: &str) -> usize {
     let (mut count, mut in_string) = (0, false);
@@ -62,8 +68,6 @@ fn parts(json: &str) -> usize {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     #[test]

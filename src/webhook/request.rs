@@ -265,14 +265,11 @@ fn read_object<'a>(
 }
 
 fn decode_objects(kind: Kind, mut new: RawObject, old: Option<RawObject>) -> Result<Objects, Undecodable> {
-    let new = new.decode(kind, None);
-    let old = old.map(|mut old| {
-        old.decode(kind, new.as_ref().ok()).or_else(|_| {
-            // A stored `operation` has not been reviewed, so it must not make the stored object count as undecodable.
-            old.operation = None;
-            old.decode(kind, None)
-        })
-    });
+    let has_stored_operation =
+        old.as_ref().is_some_and(|old| old.operation.map(RawValue::get) == new.operation.map(RawValue::get));
+    let new =
+        if has_stored_operation { new.decode_past_operation(kind, None) } else { new.decode(kind, None) };
+    let old = old.map(|mut old| old.decode_past_operation(kind, new.as_ref().ok()));
     match (new, old) {
         // A write that mends an undecodable object is reviewed like a creation.
         (Ok(new), old) => Ok(Objects { new, old: old.and_then(Result::ok) }),
@@ -304,6 +301,15 @@ impl RawObject<'_> {
         Ok(object)
     }
 
+    /// The same for an object with the stored `operation`, which may never have been reviewed. If that cannot be decoded it
+    /// counts as empty, so that it neither excuses a write nor keeps the controller from ending the sync.
+    fn decode_past_operation(&mut self, kind: Kind, other: Option<&Object>) -> Result<Object, Undecodable> {
+        self.decode(kind, other).or_else(|undecodable| {
+            self.operation = Some(self.operation.and(serde_json::from_str("{}").ok()).ok_or(undecodable)?);
+            self.decode(kind, other)
+        })
+    }
+
     /// The slow way, which drops nulls and names the field that has the wrong type. A server-side apply can send them.
     fn decode_as_manifest(&self, kind: Kind) -> Result<Object, Undecodable> {
         let mut manifest = Map::new();
@@ -318,7 +324,8 @@ impl RawObject<'_> {
             .map_err(|error| Undecodable::Field(error.path().to_string()))?;
         let others =
             self.members.iter().filter_map(|(name, place)| Some((&**name, self.text.get(place.clone())?)));
-        let members: BTreeMap<_, _> = others.chain(parts.members()).collect();
+        let members: BTreeMap<_, _> =
+            others.chain(parts.members().filter(|(name, _)| *name != "operation")).collect();
         let members: Vec<_> =
             members.iter().map(|(name, text)| format!("{}:{text}", Value::from(*name))).collect();
         Ok(parts.with_json(format!("{{{}}}", members.join(","))))

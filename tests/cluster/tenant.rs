@@ -334,6 +334,27 @@ fn a_sync_whose_result_is_too_large_to_check_ends(lab: &Lab) {
     assert!(ended["status"]["history"].is_null());
     lab.wait_for_event("large", "Denied", "too large");
     assert_eq!(lab.sync_with("large", json!({}))["phase"], "Succeeded");
+
+    // The controller's own request is stored unseen. The null makes its record differ from the spec.
+    let is_full = |count: &usize| {
+        source["helm"] = json!({"valuesObject": {"unset": null, "zeros": vec![0; *count]}});
+        robin(lab)
+            .create(&team_app(lab, "full").namespace("large").spec(json!({"source": source})))
+            .is_success()
+    };
+    (99_950..100_000).rev().find(is_full).unwrap();
+    let mut request = json!({"source": lab.get_app("full")["spec"]["source"]});
+    request["syncOptions"] = json!(vec!["Validate=true"; 50]);
+    let (path, add) = (
+        lab.api().path("applications", ARGOCD, "full"),
+        json!([{"op": "add", "path": "/operation", "value": {"sync": request}}]),
+    );
+    lab.api()
+        .as_user(CONTROLLER)
+        .try_send("PATCH", &path, "application/json-patch+json", &add)
+        .unwrap()
+        .checked();
+    lab.wait_for_app("full", "the end of the sync", |app| app["operation"].is_null());
 }
 
 /// Under `no-hand-edits` any other source in the status would end the sync.

@@ -478,6 +478,43 @@ fn lifting_and_restoring_rules_is_denied_in_nobodys_write() {
 }
 
 #[test]
+fn the_end_of_a_sync_takes_no_spec_past_the_limit() {
+    let world = World::default();
+    let held = with_group(&stored(), json!("held"));
+    let held = world.mutate(&held, Some(&held));
+    let syncing = world.mutate(&with(&held, json!({"operation": {"sync": {}}})), Some(&held));
+    let webhook = Webhook::new("");
+    let padded = |count| {
+        with(&syncing, json!({"spec": {"source": {"helm": {"valuesObject": {"zeros": vec![0; count]}}}}}))
+    };
+    let mut full = (99_950..100_000).rev().map(padded);
+    let full = full.find(|app| webhook.denial(app, Some(&syncing)).is_none()).unwrap();
+    let ended = world.mutate(&with(&full, json!({"operation": null})), Some(&full));
+    assert!(ended["operation"].is_null() && webhook.denial(&ended, Some(&full)).is_none());
+}
+
+#[test]
+fn a_stored_request_past_the_limit_blocks_no_status_and_excuses_no_edit() {
+    let webhook = Webhook::new(&policy(FROM_ACME_MAIN));
+    let source =
+        with(&stored()["spec"]["source"], json!({"helm": {"valuesObject": {"zeros": vec![0; 100_000]}}}));
+    let request = json!({"operation": {"sync": {"source": source}}});
+    assert!(!is_admitted(&webhook, "robin", &stored(), request.clone()));
+    let old = with(&stored(), request);
+    assert!(is_admitted(
+        &webhook,
+        CONTROLLER,
+        &old,
+        json!({"status": {"operationState": {"phase": "Running"}}})
+    ));
+    let moved = json!({"spec": {"project": "q"}});
+    assert!(!is_admitted(&webhook, "robin", &old, moved.clone()));
+    let mut with_null = with(&old, moved);
+    with_null["metadata"]["labels"] = Value::Null;
+    assert!(webhook.denial(&with_null, Some(&old)).is_some());
+}
+
+#[test]
 fn a_made_up_group_is_judged_while_it_is_lifted() {
     let webhook = Webhook::new(&policy("project != 'p' || !has(object.spec.ignoreDifferences)"));
     let forged = with_group(&stored(), json!({"lifted": "changed"}));

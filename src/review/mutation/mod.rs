@@ -14,7 +14,7 @@ use crate::argo::deletion::APPROVED_ANNOTATION;
 use crate::argo::operation::Operation;
 use crate::argo::status::{LazyStatus, Status};
 use crate::argo::sync_options::RESPECT;
-use crate::argo::{Application, Object, overrides};
+use crate::argo::{Application, Object, bulk, overrides};
 use crate::hold::put_off::Waiting;
 use crate::hold::{
     Analysis, Group, Mutation, Patch, Plan, Planner, Record, Respect, WritableFields, advice,
@@ -60,8 +60,14 @@ pub struct Write<'a> {
 pub fn mutate(write: Write, context: Context) -> Mutated {
     let change = Change { status: write.status, ..Change::new(write.object, None) };
     let Some(charts) = Analysis::of(change, context.into()) else { return Mutated::default() };
-    let mutated = mutate_analysed(&write, &charts, context);
+    let mut mutated = mutate_analysed(&write, &charts, context);
     let Some(app) = write.object.as_application() else { return mutated };
+    // The validator denies a spec past the limit, and the controller would try for ever to end its sync.
+    if write.old.is_some_and(|old| old.operation.is_some() && old.raw == app.raw)
+        && write.object.raw_spec().is_some_and(|spec| !bulk::has_room_for(spec.get(), &mutated.patch))
+    {
+        mutated = Mutated::default();
+    }
     let mut patch = Patch(mutated.patch);
     match write.old.and_then(|old| guard::upkeep(change, app, old)) {
         Some(Upkeep::Refresh) => {
