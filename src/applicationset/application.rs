@@ -9,6 +9,7 @@ use super::params::Params;
 use super::template::Templates;
 use super::{drop_nulls, read, text};
 use crate::argo::appset::is_zero;
+use crate::argo::deployment::is_empty_tool;
 use crate::argo::{Application, finalizers};
 use crate::text::quoted;
 use crate::yaml;
@@ -163,10 +164,7 @@ fn normalize(spec: &mut Map<String, Value>) {
     if spec.get("sources").is_none_or(is_zero)
         && let Some(Value::Object(source)) = spec.get_mut("source")
     {
-        let is_empty = |tool: &Value| is_zero(tool) && !tool["valuesObject"].is_object();
-        source.retain(|key, tool| {
-            !(matches!(key.as_str(), "helm" | "kustomize" | "directory") && is_empty(tool))
-        });
+        source.retain(|name, block| !is_empty_tool(name, block));
     }
 }
 

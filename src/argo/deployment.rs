@@ -77,6 +77,38 @@ pub(crate) fn sync_source(hydrator: &Value) -> Value {
     })
 }
 
+/// Whether a field of a source is a tool's block that Argo CD removes when it normalises the spec.
+pub(crate) fn is_empty_tool(name: &str, block: &Value) -> bool {
+    /// Kustomize's options that only modify others.
+    const OVERLOOKED: [&str; 5] = [
+        "commonAnnotationsEnvsubst",
+        "forceCommonAnnotations",
+        "forceCommonLabels",
+        "labelIncludeTemplates",
+        "labelWithoutSelector",
+    ];
+    let is_unset = |(key, field): (&String, &Value)| match key.as_str() {
+        "valuesObject" => field.is_null(),
+        key => is_zero(field) || OVERLOOKED.contains(&key),
+    };
+    matches!(name, "directory" | "helm" | "kustomize")
+        && block.as_object().into_iter().flatten().all(is_unset)
+}
+
+/// Whether the spec `new` is `old` as Argo CD writes it back, normalised or not.
+pub(crate) fn is_respelling(new: Value, mut old: Value) -> bool {
+    let listed = (0..old["sources"].as_array().map_or(0, Vec::len)).map(|at| format!("/sources/{at}"));
+    for place in listed.chain(["/source".to_owned()]) {
+        if let (Some(Value::Object(source)), Some(kept)) = (old.pointer_mut(&place), new.pointer(&place)) {
+            source.retain(|name, block| !(is_empty_tool(name, block) && kept[name].is_null()));
+        }
+    }
+    if old["project"] == "" && new["project"] == "default" {
+        old["project"] = "default".into();
+    }
+    without_zeros(new) == without_zeros(old)
+}
+
 /// A spec or a source without the empty fields that Argo CD's Go types drop or add whenever one is written back.
 pub(crate) fn without_zeros(mut value: Value) -> Value {
     /// To Argo CD each of these is the same empty as absent. Any other may have a meaning: `directory: {}` chooses the

@@ -129,7 +129,7 @@ impl Expression {
         let mut scope = self.functions.new_inner_scope();
         scope.set_variable_resolver(&inputs);
         scope.set_interrupt(&inputs.meter);
-        // A panic in a library would be answered by `failurePolicy`, which admits by default.
+        // A panic in a library would be answered by `failurePolicy`, which may admit.
         let result = match catch_unwind(AssertUnwindSafe(|| scope.resolve(&self.tree))) {
             Ok(Ok(Value::Bool(admits))) => Ok(admits),
             Ok(Ok(_)) => Err(Failure::NotBoolean),

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::validate::{findings_of, validate_analysed};
 use super::writer::{Role, Writer};
 use super::{Change, Context, Judged, Verdict, claims, guard, syncs};
-use crate::argo::deployment::without_zeros;
+use crate::argo::deployment::is_respelling;
 use crate::argo::operation::SyncRequest;
 use crate::argo::overrides::{Override, Unreadable};
 use crate::argo::sync_options::COMPARE_OPTIONS_ANNOTATION;
@@ -78,7 +78,7 @@ impl Treatment {
         let has_changed = |key: &&str| metadata.annotation(key) != before.annotation(key);
         let has_new_record = has_changed(&record::ANNOTATION) && !is_repair;
         // A program that starts a sync or removes a finalizer writes the whole object back in its own spelling, and the
-        // controller also drops an empty `syncPolicy` at any time.
+        // controller normalises a spec at any time.
         let is_written_back = (is_being_deleted && metadata.finalizers != before.finalizers)
             || (has_operation(object) && !has_operation(old))
             || role == Role::Controller;
@@ -205,8 +205,7 @@ fn has_same_own_spec(new: &Object, old: &Object, is_respelt: bool) -> bool {
         remove_additions(&mut spec, &Record::of(object.metadata()).unwrap_or_default());
         Some(spec)
     });
-    new.zip(old)
-        .is_some_and(|(new, old)| new == old || (is_respelt && without_zeros(new) == without_zeros(old)))
+    new.zip(old).is_some_and(|(new, old)| new == old || (is_respelt && is_respelling(new, old)))
 }
 
 fn keeps_patterns(new: &Metadata, old: &Metadata) -> bool {

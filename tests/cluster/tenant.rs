@@ -46,6 +46,13 @@ fn team_app(lab: &Lab, name: &str) -> App {
     with_metadata(lab.app(name)).path("shop").namespace(name).spec(json!({"project": "team-shop"}))
 }
 
+/// Its set does not exist, so nothing undoes what is done to it.
+fn generated(app: App) -> App {
+    let set =
+        json!({"apiVersion": "argoproj.io/v1alpha1", "kind": "ApplicationSet", "name": "none", "uid": "1"});
+    app.merge(json!({"metadata": {"ownerReferences": [set]}}))
+}
+
 fn robin(lab: &Lab) -> Api {
     lab.api().as_user("robin")
 }
@@ -99,6 +106,7 @@ fn a_tenant_finds_no_way_around_a_deny_rule() {
         a_parent_that_replaces_its_child_makes_up_no_status(&lab),
         a_sync_whose_result_is_too_large_to_check_ends(&lab),
         values_that_argo_cd_records_inexactly_are_still_the_specs(&lab),
+        argo_cd_normalises_and_syncs_a_restored_generated_app(&lab),
         a_move_leaves_forbidden_history_behind(&lab),
         an_app_that_is_being_deleted_is_judged_until_it_is_gone(&lab),
         a_made_up_deletion_exempts_nothing(&lab),
@@ -360,17 +368,25 @@ fn a_sync_whose_result_is_too_large_to_check_ends(lab: &Lab) {
 /// Under `no-hand-edits` any other source in the status would end the sync.
 fn values_that_argo_cd_records_inexactly_are_still_the_specs(lab: &Lab) {
     lab.create_namespace("inexact");
-    let mut app = team_app(lab, "inexact").path("large");
+    let mut app = generated(team_app(lab, "inexact")).path("large");
     app.0["spec"]["source"]["helm"] =
         json!({"valuesObject": {"unset": null, "list": [{"unset": null}], "id": (1_u64 << 53) + 1}});
-    app.0["metadata"]["ownerReferences"] =
-        json!([{"apiVersion": "argoproj.io/v1alpha1", "kind": "ApplicationSet", "name": "none", "uid": "1"}]);
     lab.api().create(&app).checked();
     lab.refresh("inexact");
     patch(&robin(lab), "inexact", json!({"operation": {"sync": {}}})).checked();
     let ended = lab.wait_for_app("inexact", "the end of the sync", |app| app["operation"].is_null());
     assert_eq!(ended["status"]["operationState"]["phase"], "Succeeded");
     assert_eq!(items(&ended["status"]["history"]).len(), 1);
+}
+
+fn argo_cd_normalises_and_syncs_a_restored_generated_app(lab: &Lab) {
+    for (name, block) in
+        [("directory", json!({"recurse": false})), ("kustomize", json!({"forceCommonLabels": true}))]
+    {
+        lab.create_namespace(name);
+        lab.put(&generated(team_app(lab, name)).automated().spec(json!({"source": {name: block}})));
+        assert!(lab.wait_synced(name)["spec"]["source"][name].is_null());
+    }
 }
 
 fn a_move_leaves_forbidden_history_behind(lab: &Lab) {

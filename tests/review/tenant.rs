@@ -260,6 +260,12 @@ fn the_empty_fields_that_a_program_drops_are_no_change() {
     let emptied = with(&stored(), json!({"spec": {"syncPolicy": {}}}));
     assert!(is_admitted(&webhook, CONTROLLER, &emptied, json!({"spec": {"syncPolicy": null}})));
 
+    let in_list = |source| json!({"spec": {"sources": [with(&evil(), source)]}});
+    for (block, admitted) in [(json!({"recurse": false}), true), (json!({"include": "*.yaml"}), false)] {
+        let old = with(&stored(), in_list(json!({"directory": block})));
+        assert_eq!(is_admitted(&webhook, CONTROLLER, &old, in_list(json!({}))), admitted, "{block}");
+    }
+
     // But an empty block chooses the tool.
     let chosen = json!({"spec": {"source": {"directory": {"exclude": ""}}}});
     assert!(!is_admitted(&webhook, CONTROLLER, &old, with(&chosen, json!({"operation": {"sync": {}}}))));

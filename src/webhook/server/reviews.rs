@@ -82,7 +82,7 @@ impl Reviews {
         };
         let (mut answer, refusal) = match answer {
             Ok(answer) => (answer, None),
-            // An HTTP error is answered by `failurePolicy`, which admits by default, so the reviewer may deny instead.
+            // An HTTP error is answered by `failurePolicy`, which may admit, so the reviewer may deny instead.
             Err(refusal) => {
                 self.refusals.record(&refusal);
                 match refusal.is_ours().then(|| self.review(&received, Effort::Skim)) {
