@@ -81,7 +81,7 @@ problems contains "no-production-prune-by-set" if {
 may_be_production(spec) if endswith(spec.template.spec.project, "production")
 
 may_be_production(spec) if {
-	endswith(spec.template.spec.project, "}}")
+	contains(spec.template.spec.project, "{{")
 	spec.strategy.type == "RollingSync"
 }
 

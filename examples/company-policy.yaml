@@ -48,7 +48,7 @@ customRules:
   - id: no-production-prune-by-set
     kinds: [ApplicationSet]
     expression: >-
-      !(project.endsWith('production') || (project.endsWith('}}') && object.spec.?strategy.?type.orValue('') == 'RollingSync'))
+      !(project.endsWith('production') || (project.contains('{{') && object.spec.?strategy.?type.orValue('') == 'RollingSync'))
       || !object.spec.template.spec.?syncPolicy.?automated.?enabled.orValue(true)
       || !object.spec.template.spec.?syncPolicy.?automated.?prune.orValue(false)
     message: Production must not prune automatically.

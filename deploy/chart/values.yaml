@@ -21,7 +21,8 @@ config:
 namespaceSelector: {}
 
 # What happens to a spec change while no replica answers: Ignore admits it unchecked, Fail refuses it.
-failurePolicy: Ignore
+# Empty means Ignore, or Fail if `config` sets a rule to deny and has mode enforce anywhere.
+failurePolicy: ""
 # The same for just the syncs and writes that would lose a held password: Fail makes them wait, Ignore lets it change.
 holdFailurePolicy: Fail
 timeoutSeconds: 5

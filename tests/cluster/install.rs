@@ -102,6 +102,34 @@ fn a_mistake_in_the_values_is_named() {
 }
 
 #[test]
+fn only_a_policy_that_enforces_denials_of_its_own_fails_closed_by_default() {
+    let custom = json!([{"id": "a", "kinds": ["Application"], "expression": "true", "message": "No.", "severity": "deny"}]);
+    let gold = |mut entry: Value| {
+        entry["match"] = json!({"projects": ["gold"]});
+        json!([entry])
+    };
+    for (values, expected) in [
+        (json!({}), "Ignore"),
+        (json!({"failurePolicy": "Fail"}), "Fail"),
+        (json!({"config": {"customRules": custom}}), "Fail"),
+        (json!({"config": {"customRules": custom}, "failurePolicy": "Ignore"}), "Ignore"),
+        (json!({"config": {"customRules": custom, "mode": "warn"}}), "Ignore"),
+        (json!({"config": {"customRules": custom, "rules": {"a": "warn"}}}), "Ignore"),
+        (json!({"config": {"customRules": custom, "rules": {"a": false}}}), "Ignore"),
+        (
+            json!({"config": {"customRules": custom, "mode": "audit", "overrides": gold(json!({"mode": "enforce"}))}}),
+            "Fail",
+        ),
+        (json!({"config": {"overrides": gold(json!({"rules": {"allow-empty": "deny"}}))}}), "Fail"),
+        (json!({"config": {"rules": {"allow-empty": "warn", "house-confirm-data-loss": "deny"}}}), "Ignore"),
+    ] {
+        let objects = parse_yaml(&try_render(&values).checked());
+        let validator = &of_kind(&objects, "ValidatingWebhookConfiguration")["webhooks"][0];
+        assert_eq!(validator["failurePolicy"], expected, "{values}");
+    }
+}
+
+#[test]
 fn the_chart_takes_the_policies_that_syncguard_takes() {
     let read = |file| fs::read_to_string(project_path(file)).unwrap();
     let page = read("docs/configuration.md") + &read("docs/custom-rules.md");

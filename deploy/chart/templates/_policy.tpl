@@ -41,6 +41,26 @@
 {{- end -}}
 {{- end }}
 
+{{/*
+The value `failurePolicy`, or its default. A tenant who keeps the API server busy can make a call time out, so a policy that
+enforces denials of its own fails closed. The guard on data is left out, as it always fails open.
+*/}}
+{{- define "syncguard.failurePolicy" -}}
+{{- $config := .Values.config -}}
+{{- $severities := dict -}}
+{{- range $config.customRules -}}
+{{- $_ := set $severities .id .severity -}}
+{{- end -}}
+{{- $global := dict "mode" ($config.mode | default "enforce") "rules" (mergeOverwrite $severities ($config.rules | default dict)) -}}
+{{- $denies := false -}}
+{{- $enforces := false -}}
+{{- range append ($config.overrides | default list) $global -}}
+{{- $denies = or $denies (omit (.rules | default dict) "house-confirm-data-loss" | values | has "deny") -}}
+{{- $enforces = or $enforces (eq (toString .mode) "enforce") -}}
+{{- end -}}
+{{- .Values.failurePolicy | default (ternary "Fail" "Ignore" (and $denies $enforces)) -}}
+{{- end }}
+
 {{/* "true" if the policy sets house-confirm-data-loss to deny anywhere. */}}
 {{- define "syncguard.guardsData" -}}
 {{- $denies := false -}}

@@ -16,9 +16,9 @@ spec:
           expr: absent(up{{ $ours }} == 1)
           for: 5m
           labels:
-            severity: {{ ternary "critical" "warning" (eq .Values.failurePolicy "Fail") }}
+            severity: {{ ternary "critical" "warning" (eq (include "syncguard.failurePolicy" .) "Fail") }}
           annotations:
-            summary: No replica answers, so spec changes are {{ ternary "refused" "admitted unchecked" (eq .Values.failurePolicy "Fail") }}{{ ternary ", and Applications with a held password may not sync" "" (eq .Values.holdFailurePolicy "Fail") }}.
+            summary: No replica answers, so spec changes are {{ ternary "refused" "admitted unchecked" (eq (include "syncguard.failurePolicy" .) "Fail") }}{{ ternary ", and Applications with a held password may not sync" "" (eq .Values.holdFailurePolicy "Fail") }}.
         - alert: SyncguardInstallationFault
           expr: max by (part) (syncguard_installation_fault{{ $ours }}) == 1
           for: 5m

@@ -1,4 +1,5 @@
 {{- $argocd := include "syncguard.argocdNamespace" . }}
+{{- $failurePolicy := include "syncguard.failurePolicy" . }}
 
 {{- /* Conditions in CEL, which several entries share. One that fails or costs too much skips the call, so each loop is
 limited. */}}
@@ -76,7 +77,7 @@ metadata:
 webhooks:
   - name: validate.syncguard.dev
     {{- include "syncguard.webhook" (list . "/validate") | nindent 4 }}
-    failurePolicy: {{ .Values.failurePolicy }}
+    failurePolicy: {{ $failurePolicy }}
     {{- include "syncguard.rules" "CREATE, UPDATE" | nindent 4 }}
     matchConditions:
       - name: new-spec-that-can-wait-for-the-end-of-an-outage
@@ -92,14 +93,14 @@ webhooks:
   # The other updates that can alter a verdict. An outage blocks them only under a policy that reads metadata.
   - name: update.syncguard.dev
     {{- include "syncguard.webhook" (list . "/validate") | nindent 4 }}
-    failurePolicy: {{ ternary .Values.failurePolicy "Ignore" $readsMetadata }}
+    failurePolicy: {{ ternary $failurePolicy "Ignore" $readsMetadata }}
     {{- include "syncguard.rules" "UPDATE" | nindent 4 }}
     matchConditions:
       # Under RollingSync, a set's controller brings the new spec in the write that starts the sync.
       - name: new-metadata-or-a-tenants-sync-or-status-or-a-step-of-a-rollout
         expression: >-
           {{- /* A forced sync only gets a warning, so it is sent only where an outage cannot block it. */}}
-          {{- if or (not $readsMetadata) (eq .Values.failurePolicy "Ignore") }}
+          {{- if or (not $readsMetadata) (eq $failurePolicy "Ignore") }}
           has(object.operation) && !has(oldObject.operation) && !{{ $newSpec }}
           && (object.operation.?sync.?syncStrategy.?hook.?force.orValue(false)
           || object.operation.?sync.?syncStrategy.?apply.?force.orValue(false))
