@@ -105,8 +105,10 @@ prunes(version) if {
 
 is_under_way if {
 	app.operation == request.oldObject.operation
-	prunes(request.oldObject)
+	running(app) == running(request.oldObject)
 }
+
+running(version) := object.get(version, ["status", "operationState", "operation"], null)
 
 is_unasked if app.spec.project != request.oldObject.spec.project
 

@@ -65,8 +65,8 @@ customRules:
       || (project == oldObject.?spec.?project.orValue(project)
         && (!request.userInfo.username.matches('application(set)?-controller$')
           || object.spec.?syncPolicy.?automated.optMap(it, it.?prune.orValue(false) && it.?enabled.orValue(true)).orValue(false)
-          || (object.?operation == oldObject.?operation && (oldObject.operation.?sync.?prune.orValue(false)
-            || oldObject.?status.?operationState.?operation.?sync.?prune.orValue(false)))))
+          || (object.?operation == oldObject.?operation
+            && object.?status.?operationState.?operation == oldObject.?status.?operationState.?operation)))
       || !(object.?status.?operationState.?operation.?sync.?prune.orValue(false) || object.operation.?sync.?prune.orValue(false))
     message: A sync that prunes in production must be asked for there, by a person.
     fix: Terminate the sync, or remove `prune` from the set's template. Then prune with a manual sync.

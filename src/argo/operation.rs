@@ -12,6 +12,30 @@ pub struct Operation {
     pub info: Vec<OperationInfo>,
     #[serde(rename = "initiatedBy")]
     pub initiated_by: Initiator,
+    pub retry: Retry,
+}
+
+/// `operation.retry`.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[serde(default)]
+pub struct Retry {
+    limit: i64,
+    refresh: bool,
+}
+
+impl Operation {
+    /// Whether both ask for the same, whatever their sources and revisions. A retry may change those.
+    pub(crate) fn asks_the_same_as(&self, other: &Self) -> bool {
+        let [ours, theirs] = [self, other].map(|operation| {
+            let mut operation = operation.clone();
+            if let Some(sync) = &mut operation.sync {
+                (sync.revision, sync.revisions) = Default::default();
+                sync.sync_options.get_or_insert_default();
+            }
+            operation
+        });
+        ours == theirs
+    }
 }
 
 /// `operation.initiatedBy`.

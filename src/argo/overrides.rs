@@ -18,7 +18,6 @@ pub(crate) const MAX_HISTORY: usize = 30;
 
 pub(crate) const REQUEST: &str = "operation.sync";
 pub(crate) const STATE: &str = "status.operationState";
-const RUNNING: &str = "status.operationState.operation.sync";
 pub(crate) const HISTORY: &str = "status.history";
 pub(crate) const COMPARED: &str = "status.sync";
 
@@ -98,15 +97,10 @@ impl<'a> Fields<'a> {
         let running = state.filter(|it| self.operation.is_some() || !has_ended(it));
         let fields = [
             (REQUEST, self.operation.as_ref().and_then(|operation| operation.sync)),
-            (RUNNING, running.and_then(|it| it.operation.as_ref()?.sync)),
+            ("status.operationState.operation.sync", running.and_then(|it| it.operation.as_ref()?.sync)),
             ("status.operationState.syncResult", running.and_then(|it| it.sync_result)),
         ];
         fields.into_iter().filter_map(|(path, raw)| Some((path, raw?.get()))).collect()
-    }
-
-    /// The status' copy of the request. Once there is one, Argo CD goes by that.
-    pub(crate) fn running_request(&self) -> Option<&'a str> {
-        self.syncs().into_iter().find(|(path, _)| *path == RUNNING).map(|(_, text)| text)
     }
 
     /// Whether a sync that prunes is asked for or under way.
@@ -176,6 +170,11 @@ impl<'a> Fields<'a> {
 /// for a sync itself, but a sync with kubectl does not.
 pub(crate) fn has_state(app: &Application) -> bool {
     app.raw.member("status").and_then(|status| raw::member(status, "operationState")).is_some()
+}
+
+/// The status' copy of `operation`. Once there is one, Argo CD goes by that.
+pub(crate) fn running_operation(object: &Object) -> Option<&str> {
+    raw::member(raw::member(object.member("status")?, "operationState")?, "operation")
 }
 
 fn parse(text: &str) -> Result<Value, Unreadable> {

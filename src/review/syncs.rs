@@ -12,10 +12,10 @@ use super::mutation::Mutated;
 use super::validate::{Wanted, findings_of};
 use super::writer::{Role, Writer};
 use super::{Change, Context, Judged};
-use crate::argo::Object;
 use crate::argo::overrides::{
-    COMPARED, Field, Fields, HISTORY, MAX_HISTORY, Override, REQUEST, STATE, Unreadable,
+    COMPARED, Field, Fields, HISTORY, MAX_HISTORY, Override, REQUEST, STATE, Unreadable, running_operation,
 };
+use crate::argo::{Object, bulk};
 use crate::hold::Patch;
 use crate::input::Environment;
 use crate::rules::{FieldPath, Rule, Severity};
@@ -79,7 +79,7 @@ pub(super) fn judge<'a>(change: Change<'a>, role: Role, context: Context) -> Res
     });
     fields.extend(added);
     let mut syncs = Syncs::default();
-    if let Some(field) = new_request(change, [&new, &old], role) {
+    if let Some(field) = new_request(change, &new, role) {
         let mut findings = findings_of(change, context, &|rule| context.policy.rules.reads_operation(rule));
         findings.retain(|judged| !judged.preexisting);
         syncs.add(field, Ok(findings), is_recording);
@@ -195,18 +195,24 @@ pub fn remove_forbidden(mutated: &mut Mutated, change: Change, writer: Writer, c
     });
 }
 
-/// The field in which the write asks for a sync or changes the running one, unless the controller does as the spec says.
-fn new_request<'a>(change: Change, [new, old]: [&Fields<'a>; 2], role: Role) -> Option<Field<'a>> {
-    let app = change.object.as_application().filter(|app| app.operation.is_some())?;
-    let is_asked = change.object.member("operation") != change.old.and_then(|old| old.member("operation"));
-    let is_new = match role {
-        // That takes a change of the spec or the request behind its back, or a manifest from Git.
-        Role::Controller => {
-            new.prunes() && (is_asked || !old.prunes()) && !app.spec.automated().is_some_and(|it| it.prune)
-        }
-        Role::Agent | Role::Tenant => is_asked || new.running_request() != old.running_request(),
+/// The field in which the write asks for a sync or changes the running one, unless the controller does as it is told.
+fn new_request<'a>(change: Change, new: &Fields<'a>, role: Role) -> Option<Field<'a>> {
+    let app = change.object.as_application()?;
+    let request = app.operation.as_ref()?;
+    // It takes a change of the spec behind its back, or a manifest from Git, for the controller to prune otherwise.
+    if role == Role::Controller && (!new.prunes() || app.spec.automated().is_some_and(|it| it.prune)) {
+        return None;
+    }
+    if change.object.member("operation") != change.old.and_then(|old| old.member("operation")) {
+        return Some((REQUEST, ""));
+    }
+    let running =
+        running_operation(change.object).filter(|it| Some(*it) != change.old.and_then(running_operation))?;
+    let is_copy = || {
+        !bulk::has_too_many_parts(running)
+            && serde_json::from_str(running).is_ok_and(|running| request.asks_the_same_as(&running))
     };
-    is_new.then_some((if is_asked { REQUEST } else { STATE }, ""))
+    (role != Role::Controller || !is_copy()).then_some((STATE, ""))
 }
 
 fn is_past((path, _): Field) -> bool {

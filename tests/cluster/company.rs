@@ -244,6 +244,13 @@ fn a_move_or_a_label_is_no_way_around(lab: &Lab) {
     lab.api().patch("applications", ARGOCD, "retried", &request(true)).checked();
     let real = lab.api().as_user(CONTROLLER).patch("applications", ARGOCD, "retried", &request(false));
     assert_denied(real, "[production-prune-is-manual]");
+    let stored = write_as("argocd-application-controller").checked();
+    assert!(stored["operation"].is_null() && stored["status"]["operationState"].is_null(), "{stored}");
+
+    // But the controller may record what a person has asked for, in Go's spelling.
+    let resources = [json!({"group": "", "kind": "ConfigMap", "name": "gone"})];
+    let sync = json!({"prune": true, "dryRun": false, "resources": resources, "syncOptions": []});
+    assert_eq!(lab.sync_with("rolled", sync)["phase"], "Succeeded");
 }
 
 fn a_sets_new_application_is_judged_like_any_other(lab: &Lab) {

@@ -200,6 +200,27 @@ fn a_rule_that_reads_the_request_judges_each_but_the_controllers_for_the_spec() 
 }
 
 #[test]
+fn the_controllers_copy_of_a_request_that_prunes_is_judged_unless_it_is_true() {
+    let webhook = Webhook::new(&policy("!has(object.operation) || request.userInfo.username == 'kim'"));
+    let resources = [json!({"group": "", "kind": "ConfigMap", "name": "a"})];
+    let request = json!({"sync": {"prune": true, "dryRun": true, "resources": resources, "syncOptions": []}});
+    let old = with(&stored(), json!({"operation": request}));
+    for (edit, admitted) in [
+        (json!({"initiatedBy": {}, "retry": {}, "sync": {"syncOptions": null, "revision": COMMIT}}), true),
+        (json!({"sync": {"dryRun": null}}), false),
+        (json!({"sync": {"resources": null}}), false),
+        (json!({"retry": {"refresh": true}}), false),
+    ] {
+        let state = json!({"phase": "Running", "operation": with(&request, edit.clone())});
+        assert_eq!(
+            is_admitted(&webhook, CONTROLLER, &old, json!({"status": {"operationState": state}})),
+            admitted,
+            "{edit}"
+        );
+    }
+}
+
+#[test]
 fn a_hydrators_sync_source_is_a_source() {
     let hydrated = |sync_source: Value| {
         let dry = json!({"repoURL": "https://acme/a", "path": "a", "targetRevision": "main"});

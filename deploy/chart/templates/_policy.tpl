@@ -130,8 +130,10 @@ request.userInfo.username.matches('^({{ $ours }}|system:serviceaccount:{{ includ
 {{- end -}}
 {{- end }}
 
-{{/* CEL: the status says that the running sync prunes, and its request does not. */}}
+{{/* CEL: an update has the status say that the running sync prunes, and its request may say otherwise. */}}
 {{- define "syncguard.prunesUnasked" -}}
-(has(object.operation) && !object.operation.?sync.?prune.orValue(false)
-&& object.?status.?operationState.?operation.?sync.?prune.orValue(false))
+(oldObject != null && has(object.operation)
+&& object.?status.?operationState.?operation.?sync.?prune.orValue(false)
+&& object.status.operationState.?operation != oldObject.?status.?operationState.?operation
+&& object.status.operationState.operation != object.operation)
 {{- end }}
