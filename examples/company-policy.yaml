@@ -43,8 +43,9 @@ customRules:
     fix: Remove `prune`, and prune with a manual sync.
     severity: deny
 
-  # RollingSync turns `automated` off in the Applications and still prunes. The next rule denies each such step, and this one
-  # tells the set's author first. A project that a generator fills in may be production.
+  # RollingSync turns `automated` off in the Applications and still prunes. The next rule denies each such step, which the
+  # set retries many times a second. So this one stops the set first, unless a patch or a generator's own template hides it.
+  # A project that a generator fills in may be production.
   - id: no-production-prune-by-set
     kinds: [ApplicationSet]
     expression: >-
