@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use rcgen::{CertificateParams, KeyPair};
 use serde_json::{Value, json};
 
-use crate::charts::{LINKERD, RESPECT, container_args, record, vpa_rules_by_hand};
+use crate::charts::{LINKERD, RECORD, RESPECT, container_args, record, vpa_rules_by_hand};
 use crate::lab::tools::argocd_is_at_least;
 use crate::lab::{ARGOCD, Lab, Syncguard, fixture_chart, items, scenarios, wait_for_next_second, wait_until};
 
@@ -64,7 +64,22 @@ fn renewal_waits_for_permission_and_deploys_nothing_else(lab: &Lab, syncguard: &
     lab.delete("configmaps", "linkerd", "hook");
     lab.refresh("linkerd");
 
+    let noted = lab.wait_for_app("linkerd", "the bundles' fingerprint", |app| {
+        record(app).to_string().contains("\"bundles\"")
+    });
+    syncguard.kill_all();
     let aged = age_certificate(lab);
+    // With the old bundles' fingerprint in the record, the swap would be a mismatch and not an expiry.
+    let mut forgotten = record(&noted);
+    for group in forgotten["groups"].as_array_mut().unwrap() {
+        group.as_object_mut().unwrap().remove("bundles");
+    }
+    lab.patch(
+        "applications",
+        ARGOCD,
+        "linkerd",
+        &json!({"metadata": {"annotations": {RECORD: forgotten.to_string()}}}),
+    );
     restart(syncguard);
     lab.wait_for_event("linkerd", "CertificateExpiring", "no automated sync");
     let window =
