@@ -14,6 +14,7 @@ use std::collections::BTreeMap;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use crate::argo::appset::drop_nulls;
 use crate::text::{listed, short_line};
 pub(crate) use application::is_dns_subdomain;
 use generators::Generators;
@@ -167,16 +168,4 @@ fn read<T: DeserializeOwned>(value: &Value) -> Result<T, String> {
         "." => "it has the wrong type".to_owned(),
         path => format!("`{path}` has the wrong type"),
     })
-}
-
-/// To the API server, a field that is null is absent.
-fn drop_nulls(value: &mut Value) {
-    match value {
-        Value::Object(fields) => {
-            fields.retain(|_, value| !value.is_null());
-            fields.values_mut().for_each(drop_nulls);
-        }
-        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
-        _ => {}
-    }
 }

@@ -33,7 +33,7 @@ impl Application {
 
     /// The spec of that text, with the fields that the typed view leaves out.
     pub(crate) fn whole_spec(&self) -> Option<Value> {
-        serde_json::from_str(self.raw.spec.as_deref()?.get()).ok()
+        self.raw.whole_spec()
     }
 
     /// A copy with another spec, in its text too.

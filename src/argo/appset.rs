@@ -120,6 +120,18 @@ pub(crate) fn is_zero(value: &Value) -> bool {
     }
 }
 
+/// To the API server and in a merge patch, a field that is null is absent.
+pub(crate) fn drop_nulls(value: &mut Value) {
+    match value {
+        Value::Object(fields) => {
+            fields.retain(|_, value| !value.is_null());
+            fields.values_mut().for_each(drop_nulls);
+        }
+        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
+        _ => {}
+    }
+}
+
 /// The Application that a set generates, before parameters are filled in.
 #[derive(Clone, Debug, Default, Deserialize, PartialEq)]
 #[serde(default)]

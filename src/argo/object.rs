@@ -108,7 +108,12 @@ impl Object {
         self.raw().spec.as_deref()
     }
 
-    /// The same for the whole object, with its status if it has one.
+    /// [`Self::raw_spec`], parsed.
+    pub(crate) fn whole_spec(&self) -> Option<Value> {
+        self.raw().whole_spec()
+    }
+
+    /// The text of the whole object, with its status if it has one.
     pub fn json(&self) -> Option<&str> {
         self.raw().object.as_deref()
     }

@@ -10,6 +10,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+use super::appset::{drop_nulls, is_zero};
 use super::deployment::{sync_source, without_zeros};
 use super::{Application, Kind, Object, bulk, raw};
 
@@ -186,7 +187,7 @@ fn sources_in(holder: &Value) -> Option<(Vec<Value>, bool)> {
     match (holder["sources"].as_array(), &holder["sourceHydrator"], &holder["source"]) {
         (Some(sources), ..) if !sources.is_empty() => Some((sources.clone(), true)),
         (_, hydrator @ Value::Object(_), _) => Some((vec![sync_source(hydrator)], false)),
-        (.., source) => (!super::appset::is_zero(source)).then(|| (vec![source.clone()], false)),
+        (.., source) => (!is_zero(source)).then(|| (vec![source.clone()], false)),
     }
 }
 
@@ -199,19 +200,19 @@ impl Override {
     /// The same as the controller records it. It writes the status by a merge patch, which drops the nulls of Helm values and
     /// takes each number through a float.
     pub(crate) fn recorded(mut self) -> Self {
-        fn patch(value: &mut Value) {
+        fn to_floats(value: &mut Value) {
             match value {
-                Value::Object(fields) => {
-                    fields.retain(|_, field| !field.is_null());
-                    fields.values_mut().for_each(patch);
-                }
-                Value::Array(items) => items.iter_mut().for_each(patch),
+                Value::Object(fields) => fields.values_mut().for_each(to_floats),
+                Value::Array(items) => items.iter_mut().for_each(to_floats),
                 Value::Number(number) => *value = number.as_f64().into(),
                 _ => {}
             }
         }
 
-        self.sources.iter_mut().for_each(patch);
+        for source in &mut self.sources {
+            drop_nulls(source);
+            to_floats(source);
+        }
         self
     }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::OnceLock;
 
+use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 
 /// The names of an object's top-level fields, and where their values are in its text.
@@ -22,6 +23,10 @@ pub(crate) struct Raw {
 impl Raw {
     pub(super) fn new(spec: Option<Box<RawValue>>, object: Option<Box<str>>) -> Self {
         Self { spec, object, members: OnceLock::new() }
+    }
+
+    pub(super) fn whole_spec(&self) -> Option<Value> {
+        serde_json::from_str(self.spec.as_deref()?.get()).ok()
     }
 
     pub(super) fn member(&self, name: &str) -> Option<&str> {

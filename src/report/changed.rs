@@ -13,7 +13,7 @@ use crate::yaml::FieldPath;
 pub(super) fn changed(old: &Object, new: &Object) -> Vec<FieldPath> {
     let mut paths = Vec::new();
     if !new.has_same_spec(old) {
-        let [old, new] = [old, new].map(|object| serde_json::from_str(object.raw_spec()?.get()).ok());
+        let [old, new] = [old, new].map(Object::whole_spec);
         compare(&FieldPath::new("spec"), old.as_ref(), new.as_ref(), &mut paths);
     }
     let versions = [old.metadata(), new.metadata()];

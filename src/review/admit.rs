@@ -1,7 +1,5 @@
 //! Which writes are judged, and which are always allowed.
 
-use serde_json::Value;
-
 use super::validate::{findings_of, validate_analysed};
 use super::writer::{Role, Writer};
 use super::{Change, Context, Judged, Verdict, claims, guard, syncs};
@@ -201,7 +199,7 @@ fn add_unless_reported(findings: &mut Vec<Judged>, new: Judged) {
 /// Whether the specs differ only in what their records list, and if one `is_respelt` also in empty fields.
 fn has_same_own_spec(new: &Object, old: &Object, is_respelt: bool) -> bool {
     let [new, old] = [new, old].map(|object| {
-        let mut spec: Value = serde_json::from_str(object.raw_spec()?.get()).ok()?;
+        let mut spec = object.whole_spec()?;
         remove_additions(&mut spec, &Record::of(object.metadata()).unwrap_or_default());
         Some(spec)
     });

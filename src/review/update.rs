@@ -124,7 +124,7 @@ impl Version<'_> {
 
     /// The spec with those revisions, which has all that a comparison or an entry of the history has.
     fn compared(&self, commit: &str) -> Option<Value> {
-        let mut spec: Value = serde_json::from_str(self.object.raw_spec()?.get()).ok()?;
+        let mut spec = self.object.whole_spec()?;
         spec.as_object_mut()?.insert("revisions".to_owned(), self.revisions(commit).into());
         Some(spec)
     }

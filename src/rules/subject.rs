@@ -172,10 +172,7 @@ impl<'a> Set<'a> {
     }
 
     fn manifest(&self) -> &Value {
-        self.manifest.get_or_init(|| {
-            let spec = self.object.raw_spec().and_then(|spec| serde_json::from_str::<Value>(spec.get()).ok());
-            json!({"spec": spec})
-        })
+        self.manifest.get_or_init(|| json!({"spec": self.object.whole_spec()}))
     }
 }
 
